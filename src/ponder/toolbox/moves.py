@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -25,6 +25,7 @@ from ponder.core.expressions import (
     Question,
     Rational,
     Real,
+    Var,
     World,
     conjoin,
     evaluate,
@@ -34,7 +35,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.features import is_call, spelled_out
 from ponder.core.expressions.rewriting import parts_of
-from ponder.core.model import exactly
+from ponder.core.model import Spec, exactly
 from ponder.core.model.contradictions import never_by_logic, never_by_order
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, NumberType
 from ponder.core.numbers.reals import total
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 
 _SEVERAL_STATES, _FEW_CONTINUOUS = 12, 3
 _CHEAP_OPERATIONS = 1e8
+FEW_STATES = 6  # of a variable that a reader would take one by one
 
 
 class Move(NamedTuple):
@@ -294,3 +296,16 @@ def evidence_of(goal: Question, context: Context) -> tuple[tuple[Expr, ...], Pre
         lack = "is the conclusion itself" if events else "holds no finding with a probability of its own"
         raise NotApplicable(f"the premise {lack}" if str(goal.premise) else "the question has no premise")
     return events, background
+
+
+def listed_outcomes(goal: Question, spec: Spec) -> Sequence[Outcome]:
+    """The outcomes that a distribution lists, whether or not they are possible."""
+    (first, *others), is_table = goal.targets, goal.kind == "distribution"
+    return spec[first.name].states if is_table and isinstance(first, Var) and not others else ()
+
+
+def inexact(value: Result) -> Result:
+    """For an answer whose fractions only stand for irrational numbers."""
+    if isinstance(value, Mapping):
+        return {outcome: rounded(Fraction(chance)) for outcome, chance in value.items()}
+    return rounded(value) if isinstance(value, Fraction) else value

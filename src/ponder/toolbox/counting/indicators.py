@@ -23,7 +23,7 @@ from ponder.toolbox.counting.trials import likeness_in
 from ponder.toolbox.counting.wording import SampleRule
 from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.moves import Context, Finish, Move, Subgoals
-from ponder.toolbox.wording import in_symbols_and_numbers, product, words
+from ponder.toolbox.wording import in_symbols_and_numbers, whole, words
 
 _MOST_GROUPS = 40
 _LINEARITY = (
@@ -55,8 +55,11 @@ class Indicators(Rule):
             like = [
                 words(text, f"{len(group):,}", say.events_named(group)) for group in self.groups if group[1:]
             ]
-        lines = in_symbols_and_numbers(step, lambda chances: m.Addition(list(map(product, sizes, chances))))
-        return Narration("Indicators", (_LINEARITY, *like), working=lines)
+
+        def added(chances: list[m.Math]) -> m.Math:
+            return m.Addition([whole(n) * chance if n > 1 else chance for n, chance in zip(sizes, chances)])
+
+        return Narration("Indicators", (_LINEARITY, *like), working=in_symbols_and_numbers(step, added))
 
 
 def propose(goal: Question, sample: Sample) -> Iterator[Finish]:

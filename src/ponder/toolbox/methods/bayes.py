@@ -13,10 +13,18 @@ from ponder.core.expressions import Call, Expr, Is, Premise, Question, Var, conj
 from ponder.core.model import Defined, Spec
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import intervened
-from ponder.toolbox.hypotheses import FEW_STATES
 from ponder.toolbox.methods.cases import causes_of
-from ponder.toolbox.moves import Context, Move, Subgoals, assume, evidence_of, split_premise, texts
-from ponder.toolbox.networks.bayes_table import BayesTable
+from ponder.toolbox.moves import (
+    FEW_STATES,
+    Context,
+    Move,
+    Subgoals,
+    assume,
+    evidence_of,
+    split_premise,
+    texts,
+)
+from ponder.toolbox.networks.bayes_table import BayesTable, natural_frequencies
 from ponder.toolbox.networks.case_table import (
     Stated,
     Tabulator,
@@ -25,7 +33,6 @@ from ponder.toolbox.networks.case_table import (
     proposition_of,
     readings_of,
 )
-from ponder.toolbox.networks.frequencies import natural_frequencies
 
 _MOST_GROUPED = 200
 _MOST_HIDDEN, _MOST_RIVALS = 2, 6
@@ -79,11 +86,8 @@ def _with_rival_causes(
     spec, free, asked = context.spec, context.locate(goal).free, names_in(*goal.targets)
     parents = {parent for name in names_in(*effects) for parent in spec[name].parents}
     on = [Var(name) for name in free if name in parents or name in asked]
-    if (
-        effects[1:]
-        or parents.intersection(free).issubset(asked)
-        or any(spec[each.name].hidden for each in on)
-    ):
+    has_rivals = not parents.intersection(free).issubset(asked)
+    if effects[1:] or not has_rivals or any(spec[each.name].hidden for each in on):
         return []
     cases_of(on, spec, _MOST_RIVALS)
     return [move for move in _tables(goal, on, effects, readings, context, 2.5) if not move.goals]
@@ -114,12 +118,8 @@ def _effects(
     return list(dict.fromkeys((effects, others))) if effects else [tuple(findings)] * is_forced
 
 
-def _without(premise: Premise, findings: Sequence[Expr]) -> Premise:
-    return premise._replace(findings=tuple(f for f in premise.findings if f not in findings))
-
-
 def _textbook_form(goal: Question, effects: Sequence[Expr], context: Context) -> Iterator[Move]:
-    P, E, H = Subgoals(context, _without(goal.premise, effects)), conjoin(effects), goal.targets[0]
+    P, E, H = Subgoals(context, goal.premise.without(effects)), conjoin(effects), goal.targets[0]
     if not context.never(H, P.premise):
         # It reads well for one finding; for several, the denominator is a chore.
         effort = 0.1 if len(effects) == 1 else 4
@@ -135,7 +135,7 @@ def _tables(
     effort: float,
 ) -> list[Move]:
     """With the findings taken together, and one by one if they are independent given the hypothesis."""
-    tabulator, rest = Tabulator(goal, on, context), _without(goal.premise, effects)
+    tabulator, rest = Tabulator(goal, on, context), goal.premise.without(effects)
     events = [effect for effect in effects if effect not in readings]
     together = [conjoin(events)] * bool(events) + [effect for effect in effects if effect in readings]
     moves = [tabulator.table(BayesTable, together, effort)]

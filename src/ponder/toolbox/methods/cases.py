@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -11,8 +12,7 @@ from ponder.core.model.parts import scope_of
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import intervened
 from ponder.limits import MAX_ARGUED_UNKNOWNS, MAX_CASES
-from ponder.toolbox.hypotheses import FEW_STATES
-from ponder.toolbox.moves import Context, Move
+from ponder.toolbox.moves import FEW_STATES, Context, Move
 from ponder.toolbox.networks.adjustment import effort_of_not_adjusting
 from ponder.toolbox.networks.case_table import CaseTable, Stated, Tabulator, hashable
 from ponder.toolbox.networks.total_probability import TotalProbability
@@ -29,12 +29,10 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         return
     causes, asked = causes_of(goal, context), names_in(*goal.targets)
     # Cases make a joint table no simpler.
-    useful = [
-        n for n in candidates(goal, context) if context.forced or not isinstance(context.spec[n].cpd, Joint)
-    ]
-    choices = [
-        (name,) for name in (*causes[: _MOST_TRIED + 1], *_worth_a_split(useful, goal, context)[:_MOST_TRIED])
-    ]
+    spec = context.spec
+    useful = [n for n in candidates(goal, context) if context.forced or not isinstance(spec[n].cpd, Joint)]
+    others = _worth_a_split(useful, goal, context)
+    choices = [(name,) for name in (*causes[: _MOST_TRIED + 1], *others[:_MOST_TRIED])]
     direct = _parents(goal, context)
     parents = tuple(name for name in direct if name in causes and name not in asked)
     # A remote cause is a natural choice only if it acts along several paths.
@@ -50,18 +48,12 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     yield from moves
 
 
-def _drawn(goal: Question, context: Context) -> list[str]:
-    """The unknown variables that are drawn and asked about, directly or through definitions."""
-    spec, free = context.spec, set(context.locate(goal).free)
-    behind = spec.ancestors(names_in(*goal.targets), [n for n in spec.by_name if n not in spec.definitions])
-    return [
-        name for name in context.locate(goal).free if name in behind & free and name not in spec.definitions
-    ]
-
-
 def _parents(goal: Question, context: Context) -> list[str]:
+    """Those of the unknown variables that are drawn and asked about, directly or through definitions."""
     spec = context.spec
-    return list(dict.fromkeys(parent for name in _drawn(goal, context) for parent in spec[name].parents))
+    behind = spec.ancestors(names_in(*goal.targets), [n for n in spec.by_name if n not in spec.definitions])
+    drawn = (name for name in context.locate(goal).free if name in behind and name not in spec.definitions)
+    return list(dict.fromkeys(parent for name in drawn for parent in spec[name].parents))
 
 
 def causes_of(goal: Question, context: Context) -> list[str]:
@@ -72,9 +64,8 @@ def causes_of(goal: Question, context: Context) -> list[str]:
     spec, parents, free = context.spec, _parents(goal, context), context.locate(goal).free
     causes = spec.ancestors(parents, intervened(spec, goal.premise))
     names = [name for name in free if name in causes and len(spec[name].states) > 1 and not spec[name].hidden]
-    return sorted(
-        _worth_a_split(names, goal, context), key=lambda n: (n not in parents, -len(spec.children[n]))
-    )
+    names = _worth_a_split(names, goal, context)
+    return sorted(names, key=lambda n: (n not in parents, -len(spec.children[n])))
 
 
 def _worth_a_split(names: list[str], goal: Question, context: Context) -> list[str]:
@@ -90,19 +81,11 @@ def candidates(goal: Question, context: Context) -> list[str]:
     spec, locality = context.spec, context.locate(goal)
     asked = [name for name in names_in(*goal.targets) if name not in locality.known]
     causes = {parent for name in asked for parent in spec[name].parents}
-    links = dict.fromkeys(locality.free, 0)
-    for part in locality.parts:
-        for name in links.keys() & scope_of(part):
-            links[name] += 1
+    links = Counter(name for part in locality.parts for name in set(scope_of(part)))
     most = MAX_CASES if context.forced else FEW_STATES
-    names = [
-        name
-        for name in locality.free
-        if 1 < len(spec[name].states) <= most and not spec[name].hidden and asked != [name]
-    ]
-    return sorted(
-        names, key=lambda n: (len(spec[n].states) > FEW_STATES, n not in causes, n not in asked, -links[n])
-    )
+    sizes = {name: len(spec[name].states) for name in locality.free if not spec[name].hidden}
+    names = [name for name, size in sizes.items() if 1 < size <= most and asked != [name]]
+    return sorted(names, key=lambda n: (sizes[n] > FEW_STATES, n not in causes, n not in asked, -links[n]))
 
 
 def _split(goal: Question, names: tuple[str, ...], context: Context, effort: float) -> Move:

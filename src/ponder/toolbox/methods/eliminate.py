@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from ponder.core.derivations import Narration, Rule, Step, Witness
@@ -17,6 +18,7 @@ from ponder.errors import NotApplicable, QuestionError, TooLarge
 from ponder.inference.relevance import ancestry
 from ponder.inference.solutions import Counted, Diagnosed, Diagrammed
 from ponder.inference.world_weights import is_drawn
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.networks import block_diagrams, direct_causes, likelihood_ratios
 from ponder.toolbox.networks.factors import with_factors
@@ -220,10 +222,8 @@ class Integration(SolverRule):
         read = [name for name in known if spec[name].kind in ("real", "point") and name not in done]
         how = {"exact": "in closed form", "numerical": "numerically", "estimate": "by sampling"}[step.kind]
         groups = {jointly_drawn(cpd) or (n,): _written(n, cpd) for n, cpd in cpds.items() if n not in done}
-        alike: dict[object, tuple[list[str], str]] = {}
-        for names, text in groups.items():
-            alike.setdefault(names if names[1:] else text, ([], text))[0].extend(names)
-        stated = [phrase(f"{named(names)} ~ {text}") for names, text in alike.values()]
+        alike = grouped_by(groups, lambda names: names if names[1:] else groups[names]).values()
+        stated = [phrase(f"{named(list(chain(*own)))} ~ {groups[own[0]]}") for own in alike]
         start: list[Block] = [*self.setting_up(), *stated * (len(stated) <= MOST_TERMS // 2)]
         if step.question.kind == "density" and len(unknown) == len(cpds) == 1:
             return Narration("Density", *start, "Read off the distribution's density at that value.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from ponder.core.derivations import Amount, Narration, Rule, Step, Witness, rounded, write_number
+from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
 from ponder.core.derivations.narration import (
     LOOKUP,
     MOST_TERMS,
@@ -21,18 +21,27 @@ from ponder.core.derivations.narration import (
     summed,
     weighted_sum,
 )
-from ponder.core.derivations.values import Result
 from ponder.core.documents.blocks import Grid, Inline
 from ponder.core.documents.labels import Outcome, counted
 from ponder.core.documents.mathematics import Math, Multiplication, Ratio, Relation
 from ponder.core.expressions import Expr, Question, Rational, Var, World, names_in, show_name, show_value
 from ponder.core.model import Dealt, Defined, Joint, Spec, Variable
 from ponder.core.model.parts import Part
-from ponder.errors import NotApplicable, QuestionError
+from ponder.errors import NotApplicable
 from ponder.inference.relevance import Locality
 from ponder.inference.world_weights import is_drawn
 from ponder.limits import FEW_WORLDS, MAX_WORLDS
-from ponder.toolbox.moves import Context, Finish, mean_of, number_in, outcome_in
+from ponder.toolbox.groups import grouped_by
+from ponder.toolbox.moves import (
+    Context,
+    Finish,
+    answer_from,
+    defined_in,
+    inexact,
+    listed_outcomes,
+    number_in,
+    outcome_in,
+)
 from ponder.toolbox.networks.adjustment import effort_of_not_adjusting
 from ponder.toolbox.networks.case_layout import cut_arrows, powers
 from ponder.toolbox.networks.case_table import proposition_of
@@ -66,7 +75,10 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     if count > (MAX_WORLDS if context.forced else FEW_WORLDS):
         size = f"{count:,}" if count < 10**12 else f"about 10^{math.log10(count):.0f}"
         raise NotApplicable(f"there are {size} worlds to list, and the limit is {MAX_WORLDS:,}")
-    worlds = _worlds(context, goal, locality)
+    tree = WorldTree(context, locality.free, locality.parts)
+    grown = tree.grow({name: locality.known[name] for name in locality.border})
+    with defined_in("worlds"):
+        worlds = [ListedWorld(w.values, w.weight, w.factors, outcome_in(goal, w.values)) for w in grown]
     total = sum((world.weight for world in worlds), Fraction(0))
     # Weights that are probabilities already need no denominator, nor any world where the conclusion fails.
     whole = goal.kind != "probability" or total != 1
@@ -75,7 +87,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     defined = [name for name in locality.free if name not in columns and not spec[name].hidden]
 
     def add_up() -> Step:
-        value = _value(spec, goal, worlds, total, rounded if context.is_rounded(goal) else Fraction)
+        value = answer_from(goal, ((w.outcome, w.weight) for w in worlds), listed_outcomes(goal, spec))
+        value = inexact(value) if context.is_rounded(goal) else value
         return Step(Enumeration(columns, defined, listed, total, is_lookup), goal, value)
 
     is_answer = goal.kind == "distribution" and total == 1 and set(columns) <= set(names_in(*goal.targets))
@@ -106,35 +119,6 @@ def _is_prior(part: Part, locality: Locality) -> bool:
     return isinstance(part, Variable) and part.name in locality.free and not isinstance(part.cpd, Joint)
 
 
-def _value(
-    spec: Spec,
-    goal: Question,
-    worlds: list[ListedWorld],
-    total: Fraction,
-    finish: Callable[[Fraction], Amount],
-) -> Result:
-    if goal.kind != "distribution":
-        mean = mean_of([(world.weight / total, world.outcome) for world in worlds])
-        return finish(mean) if isinstance(mean, Fraction) else mean
-    (first, *others) = goal.targets
-    states = spec[first.name].states if isinstance(first, Var) and not others else ()
-    table: dict[Outcome, Fraction] = dict.fromkeys(states, Fraction(0))
-    for world in worlds:
-        table[world.outcome] = table.get(world.outcome, 0) + world.weight / total
-    return {outcome: finish(chance) for outcome, chance in table.items()}
-
-
-def _worlds(context: Context, goal: Question, locality: Locality) -> list[ListedWorld]:
-    tree = WorldTree(context, locality.free, locality.parts)
-    try:
-        return [
-            ListedWorld(world.values, world.weight, world.factors, outcome_in(goal, world.values))
-            for world in tree.grow({name: locality.known[name] for name in locality.border})
-        ]
-    except QuestionError as error:
-        raise NotApplicable(f"in one of the worlds, {error.message}") from None
-
-
 @dataclass
 class Enumeration(Rule):
     """P(A | E) = Σ weight(worlds where A and E) / Σ weight(worlds where E)"""
@@ -155,9 +139,8 @@ class Enumeration(Rule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         told = self._listing(step, spec)
-        return Narration(
-            told.title, cut_arrows(step.question.premise, spec), *told.blocks, working=told.working
-        )
+        cut = cut_arrows(step.question.premise, spec)
+        return Narration(told.title, cut, *told.blocks, working=told.working)
 
     def _listing(self, step: Step, spec: Spec) -> Narration:
         question, worlds, weights = step.question, self.worlds, [world.weight for world in self.worlds]
@@ -210,21 +193,14 @@ class Enumeration(Rule):
             return Narration(LOOKUP)
         is_apart = all(spec.ancestors([name]).isdisjoint(set(names) - {name}) for name in names)
         is_apart &= not any(isinstance(spec[name].cpd, Joint) for name in names)
-        text = (
-            "It holds only with ",
-            phrase(*(proposition_of([Var(name)], (values[name],)) for name in names)),
-            ". These are independent, so their probabilities multiply."
-            if is_apart and len(names) > 1
-            else ". Multiply the probability of each, given those before it."
-            if len(names) > 1
-            else ".",
-        )
-        product = (
-            powers(factors)
-            if len(factors) > _FEW_ROWS
-            else Multiplication(list(map(numeral, factors or [weight])))
-        )
-        return Narration("Product rule" if len(names) > 1 else "One way", text, working=[product])
+        findings = phrase(*(proposition_of([Var(name)], (values[name],)) for name in names))
+        how = " Multiply the probability of each, given those before it."
+        if is_apart:
+            how = " These are independent, so their probabilities multiply."
+        text = "It holds only with ", findings, ".", how * (len(names) > 1)
+        product = Multiplication(list(map(numeral, factors or [weight])))
+        working = [powers(factors) if len(factors) > _FEW_ROWS else product]
+        return Narration("Product rule" if len(names) > 1 else "One way", text, working=working)
 
     def _by_cases(self, name: str) -> Narration:
         """Worlds that differ in one variable alone, which is not asked about."""
@@ -237,10 +213,7 @@ class Enumeration(Rule):
         """The worlds that share each row, and a sentence that says which do."""
 
         def grouped(likeness: Callable[[ListedWorld], Hashable]) -> list[list[ListedWorld]]:
-            groups: dict[Hashable, list[ListedWorld]] = {}
-            for world in self.worlds:
-                groups.setdefault((likeness(world), world.weight, world.outcome), []).append(world)
-            return list(groups.values())
+            return list(grouped_by(self.worlds, lambda w: (likeness(w), w.weight, w.outcome)).values())
 
         if len(self.worlds) > (_SHORT_LIST if question.kind == "probability" else _SHORT_LIST // 2):
             orders = grouped(lambda w: tuple(sorted(show_value(w.values[name]) for name in self.variables)))

@@ -16,6 +16,7 @@ from ponder.core.model import Joint, Spec
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import Locality, ancestry, locate, unrelated
 from ponder.inference.world_weights import is_drawn
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.moves import Context, Move, conjuncts_of, split_premise, texts
 
 _MOST_TESTED = 8
@@ -46,9 +47,8 @@ class Separation(Rule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         asked, visible = names_in(*step.question.targets), [variable.name for variable in spec.visible]
-        known, border = (
-            [n for n in visible if n in of] for of in (self.locality.known, self.locality.border)
-        )
+        known = [name for name in visible if name in self.locality.known]
+        border = [name for name in known if name in self.locality.border]
         fringe = [name for name in self.locality.free if name not in asked and not spec[name].hidden]
         causes = ancestry(spec, step.question.premise, asked)
         barren, cut_off = ([n for n in self.variables if (n in causes) == side] for side in (False, True))
@@ -70,27 +70,16 @@ class Separation(Rule):
         whole, kept = step.question.premise, step.uses[0].question.premise
         dropped = [finding for finding in whole.findings if finding not in kept.findings]
         if len(dropped) > _MOST_TESTED or len(dropped) < len(self.findings):
-            return [
-                (
-                    "Given the rest, this has no bearing, and is dropped: ",
-                    phrase(*self.findings, most=300),
-                    ".",
-                )
-            ]
-        groups: dict[tuple[str, ...], list[Expr]] = {}
-        for finding in dropped:
-            about = Question("distribution", tuple(map(Var, names_in(finding))), kept)
-            around = locate(spec, about).border
+            findings = phrase(*self.findings, most=300)
+            return [("Given the rest, this has no bearing, and is dropped: ", findings, ".")]
+
+        def screen(finding: Expr) -> tuple[str, ...]:
+            around = locate(spec, Question("distribution", tuple(map(Var, names_in(finding))), kept)).border
             shared = around if around & self.locality.border else frozenset()
-            groups.setdefault(tuple(v.name for v in spec.variables if v.name in shared), []).append(finding)
-        return [
-            (
-                "Drop ",
-                phrase(*findings),
-                _why(screen, _they(findings, "them")),
-            )
-            for screen, findings in groups.items()
-        ]
+            return tuple(v.name for v in spec.variables if v.name in shared)
+
+        groups = grouped_by(dropped, screen).items()
+        return [("Drop ", phrase(*own), _why(names, _they(own, "them"))) for names, own in groups]
 
 
 def _why(screen: Sequence[str], them: str) -> str:
@@ -152,34 +141,23 @@ class NumericalIndependence(Rule):
         return Narration("Ignore what is irrelevant", (start, findings, ": it is independent."))
 
 
-def _without(goal: Question, idle: list[Expr]) -> Question:
-    kept = tuple(finding for finding in goal.premise.findings if finding not in idle)
-    return goal._replace(premise=goal.premise._replace(findings=kept))
-
-
 def by_the_numbers(goal: Question, context: Context) -> Move | None:
-    idle = _idle_findings(goal, context)
-    return Move(NumericalIndependence(idle), use(0), (_without(goal, idle),), effort=1) if idle else None
-
-
-def _idle_findings(goal: Question, context: Context) -> list[Expr]:
-    """The findings whose loss leaves the answer exactly as it is, although the graph links them to it."""
+    """Without the findings whose loss leaves the answer exactly as it is, although the graph links them."""
     spec, locality = context.spec, context.locate(goal)
     events, _ = split_premise(goal, context)
     # A joint table has no graph to show its independences; elsewhere they are too rare to seek unasked.
     worth_a_look = context.forced or any(isinstance(spec[name].cpd, Joint) for name in locality.free)
-    if (
-        not worth_a_look
-        or not 0 < len(events) <= _MOST_TESTED
-        or any(map(is_drawn, locality.parts))
-        or context.is_rounded(goal)
-    ):
-        return []
-    idle: list[Expr] = []
+    if not worth_a_look or len(events) > _MOST_TESTED:
+        return None
+    if any(map(is_drawn, locality.parts)) or context.is_rounded(goal):
+        return None
+    idle, simpler = list[Expr](), goal
     for finding in events:
-        if _have_same_answer(_without(goal, [*idle, finding]), goal, context):
-            idle.append(finding)
-    return idle
+        if _have_same_answer(
+            fewer := goal._replace(premise=simpler.premise.without([finding])), goal, context
+        ):
+            idle, simpler = [*idle, finding], fewer
+    return Move(NumericalIndependence(idle), use(0), (simpler,), effort=1) if idle else None
 
 
 def _have_same_answer(one: Question, other: Question, context: Context) -> bool:

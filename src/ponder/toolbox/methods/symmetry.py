@@ -7,7 +7,6 @@ Otherwise the answer to one question serves for its image.
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -16,7 +15,6 @@ from functools import cached_property
 from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations.formulas import conclude, use
 from ponder.core.derivations.narration import asked_heading, named, phrase, summed
-from ponder.core.derivations.values import Result
 from ponder.core.documents.blocks import Grid
 from ponder.core.documents.labels import Outcome, counted, outcome_label
 from ponder.core.documents.mathematics import Quotient
@@ -42,7 +40,7 @@ from ponder.limits import MANY_STATES, MAX_IMAGES, MAX_LISTED_CELLS
 from ponder.toolbox.automorphisms.maps import Leaf, Relabelling, orbit
 from ponder.toolbox.automorphisms.search import ColouredGraph, Matcher
 from ponder.toolbox.automorphisms.terms import ColouredTree, Forest, canonical, in_order
-from ponder.toolbox.moves import Context, Finish, Move, mean_of, number_in, outcome_in
+from ponder.toolbox.moves import Context, Finish, Move, answer_from, number_in, outcome_in
 
 _MOST_PERMUTED = 6
 _MOST_SIFTED = 24
@@ -105,10 +103,8 @@ class SymmetrySearch:
         if len(self.locality.free) > _FEW_UNKNOWNS and self.context.is_expensive(question):
             return {}
         found = self.context.solve(question, FLOATS)
-        rows = [
-            (row, chance) for row, chance in (found.table or {}).items() if chance or row in found.log_rows
-        ]
-        return {row if isinstance(row, tuple) else (row,): chance for row, chance in rows}
+        rows = {row: p for row, p in (found.table or {}).items() if p or row in found.log_rows}
+        return {row if isinstance(row, tuple) else (row,): chance for row, chance in rows.items()}
 
     def outcome(self, states: Row) -> Outcome:
         return outcome_in(self._unfolded, self.locality.known | dict(zip(self.names, states)))
@@ -167,11 +163,7 @@ class SymmetrySearch:
         if len(self.names) > _MOST_REVERSED:
             return None
         graph, listed = ColouredGraph(self.forest), {name: self.forest.states(name) for name in self.names}
-        reversal = [
-            (Leaf(name, old), Leaf(name, new))
-            for name, states in listed.items()
-            for old, new in zip(states, states[::-1])
-        ]
+        reversal = [(Leaf(n, a), Leaf(n, b)) for n, own in listed.items() for a, b in zip(own, own[::-1])]
         found = Matcher(graph, graph).find(reversal) if reversal else None
         return found if found and self._share_out([found]) else None
 
@@ -214,9 +206,8 @@ class Images(Rule):
             text = (f"Each relabelling below{_KEEPS}. So ", conclusion, f" and its {len(rows)} images{end}")
             return Narration("Symmetry", text, Grid(["relabelling", "image"], rows))
         turns = (", and turns ", conclusion, " into ", "its opposite" if first.states else rows[0][1])
-        return Narration(
-            "Symmetry", ("The relabelling ", first.phrase(), _KEEPS, turns, f". So the two{end}")
-        )
+        start = "The relabelling ", first.phrase(), _KEEPS
+        return Narration("Symmetry", (start, turns, f". So the two{end}"))
 
 
 def _images(search: SymmetrySearch, maps: list[Relabelling]) -> Finish:
@@ -281,15 +272,8 @@ def _equally_likely(search: SymmetrySearch) -> Finish | None:
             reached = orbit(generators, case, MAX_IMAGES)
     outcomes = {states: search.outcome(states) for states in chances}
     rule = Indifference(names, outcomes, [reached[row] for row in chances if row != first], generators[1])
-    step = Step(rule, search.goal, _counted(search, outcomes))
+    step = Step(rule, search.goal, answer_from(search.goal, ((outcome, 1) for outcome in outcomes.values())))
     return Finish(lambda: step, effort=4.5 if search.goal.kind == "expectation" else 3.8)
-
-
-def _counted(search: SymmetrySearch, outcomes: dict[Row, Outcome]) -> Result:
-    values = list(outcomes.values())
-    if search.goal.kind == "distribution":
-        return {outcome: Fraction(count, len(values)) for outcome, count in Counter(values).items()}
-    return mean_of([(Fraction(1, len(values)), value) for value in values])
 
 
 @dataclass
@@ -320,9 +304,8 @@ def reuse(goal: Question, earlier: Step, context: Context) -> Step | None:
     graphs = []
     for question in (goal, earlier.question):
         forest = Forest(context.spec, context.locate(question))
-        graphs.append(
-            ColouredGraph(forest, [in_order(question.kind, map(forest.expression, question.targets))])
-        )
+        asked = in_order(question.kind, map(forest.expression, question.targets))
+        graphs.append(ColouredGraph(forest, [asked]))
     found = Matcher(*graphs).find()
     if found is None or not (found.variables or found.states):
         return None

@@ -17,17 +17,21 @@ from ponder.core.expressions import Call, Const, Expr, Question
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
+from ponder.toolbox import wording
 from ponder.toolbox.moments.terms import (
     Setting,
     Terms,
     abridged_sum,
     covariance_of,
+    like_terms,
     listed,
     mean_of,
     signed_sum,
+    sum_of_shares,
     summed,
 )
 from ponder.toolbox.moves import Move, Subgoals
+from ponder.toolbox.wording import in_symbols_and_numbers
 
 Pair = tuple[Expr, Expr]
 
@@ -42,20 +46,15 @@ def of_sums(setting: Setting, is_told: bool) -> Move:
     sides = [setting.split(target) for target in goal.targets]
     left, right = sides[0][0], sides[-1][0]
     is_plain = all(side == ({target: 1}, 0) for side, target in zip(sides, goal.targets))
-    if (
-        is_plain
-        and covariance_of(goal.targets[0], goal.targets[-1], goal) == goal
-        and any(_pairs(left, right, setting))
-    ):
+    is_plain &= covariance_of(goal.targets[0], goal.targets[-1], goal) == goal
+    if is_plain and any(_pairs(left, right, setting)):
         raise NotApplicable("the quantities are not sums or multiples")
     if goal.kind == "variance" and 1 < len(blocks := setting.blocks(list(left))) < len(left):
-        left = right = {}
+        shares, left = left, {}
         for block in blocks:
-            left |= (
-                {summed({t: sides[0][0][t] for t in block}): Fraction(1)}
-                if block[1:]
-                else {block[0]: sides[0][0][block[0]]}
-            )
+            own = {term: shares[term] for term in block}
+            left |= {summed(own): Fraction(1)} if block[1:] else own
+        right = left
     groups: dict[Hashable, list[Pair]] = defaultdict(list)
     is_single = len(left) == len(right) == 1
     for count, (one, other) in enumerate(_pairs(left, right, setting)):
@@ -70,11 +69,8 @@ def of_sums(setting: Setting, is_told: bool) -> Move:
     rule = Bilinearity(left, right, list(groups.values()), any(constant for _, constant in sides))
     C = Subgoals(setting.context, goal.premise)
     parts = [C.value_of(covariance_of(*group[0], goal)) for group in rule.groups]
-    return C.move(
-        rule,
-        add(*(multiply(Const(sum(rule.shares(g))), part) for g, part in zip(rule.groups, parts))),
-        effort=1,
-    )
+    terms = (multiply(Const(sum(rule.shares(group))), part) for group, part in zip(rule.groups, parts))
+    return C.move(rule, add(*terms), effort=1)
 
 
 def _pairs(left: Terms, right: Terms, setting: Setting) -> Iterator[Pair]:
@@ -108,9 +104,7 @@ class Bilinearity(Rule):
     is_shifted: bool
 
     def shares(self, group: list[Pair]) -> list[Fraction]:
-        return [
-            self.left[x] * self.right[y] * (2 if self.left is self.right and x != y else 1) for x, y in group
-        ]
+        return [self.left[x] * self.right[y] * (1 + (self.left is self.right and x != y)) for x, y in group]
 
     def witness(self) -> Witness:
         return {"terms": [listed(side) for side in (self.left, self.right)[: 2 - (self.left is self.right)]]}
@@ -128,16 +122,10 @@ class Bilinearity(Rule):
         alike: list[Inline] = []
         for group in (group for group in self.groups if group[1:]):
             if group[0][0] == group[0][1]:
-                alike.append(
-                    (" The terms ", tell.phrase(*(term for term, _ in group)), " have the same distribution.")
-                )
+                alike.append(like_terms([term for term, _ in group]))
             else:
                 alike.append((f" By symmetry, {len(group):,} pairs are like (", tell.phrase(*group[0]), ")."))
-        columns = (
-            [tell.claim(used.claim) for used in step.uses],
-            [tell.numeral(used.number) for used in step.uses],
-        )
-        lines = [signed_sum(map(self._term, self.groups, column)) for column in columns]
+        lines = in_symbols_and_numbers(step, lambda values: signed_sum(map(self._term, self.groups, values)))
         if step.question.kind == "covariance" and 1 < len(self.left) * len(self.right) <= _MOST_WRITTEN:
             premise, pairs = step.question.premise, product(self.left.items(), self.right.items())
             every = ((a * b, tell.claim(Question("covariance", (x, y), premise))) for (x, a), (y, b) in pairs)
@@ -167,18 +155,11 @@ class Bilinearity(Rule):
         """Its sign, and its factors one by one if all its pairs have the same."""
         shares, (one, other) = self.shares(group), group[0]
         if len(set(shares)) > 1:
-            is_square = self.left is self.right and one == other
-            parts = (
-                [(1, tell.numeral(self.left[x]) ** 2) for x, _ in group]
-                if is_square
-                else [(1 if share > 0 else -1, tell.numeral(abs(share))) for share in shares]
-            )
-            return 1, abridged_sum(parts) * covariance
+            if self.left is self.right and one == other:
+                return 1, abridged_sum([(1, tell.numeral(self.left[x]) ** 2) for x, _ in group]) * covariance
+            return 1, sum_of_shares(shares) * covariance
         a, b = abs(self.left[one]), abs(self.right[other])
-        factors = [
-            tell.numeral(2 if self.left is self.right and one != other else 1),
-            tell.numeral(len(group)),
-        ]
-        factors += [tell.numeral(a) ** 2] if a == b != 1 else [tell.numeral(a), tell.numeral(b)]
-        factors = [factor for factor in factors if str(factor) != "1"]
-        return -1 if shares[0] < 0 else 1, m.Multiplication([*factors, covariance]) if factors else covariance
+        scales = [wording.power(tell.numeral(a), 2)] if a == b else [tell.numeral(a), tell.numeral(b)]
+        twice = 2 if self.left is self.right and one != other else 1
+        factor = wording.product(twice, len(group), *scales)
+        return -1 if shares[0] < 0 else 1, covariance if str(factor) == "1" else factor * covariance

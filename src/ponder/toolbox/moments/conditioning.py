@@ -5,26 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
 from ponder.core.derivations import narration as tell
-from ponder.core.derivations.formulas import add, multiply, subtract
+from ponder.core.derivations.formulas import add, apply, multiply, subtract, use
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Grid, Inline
+from ponder.core.documents.blocks import Grid
 from ponder.core.expressions import TRUE, Call, Const, Expr, Is, Var, conjoin, evaluate, names_in
 from ponder.core.expressions.polynomials import Formula
-from ponder.core.expressions.rewriting import is_truth, substitute
+from ponder.core.expressions.rewriting import substitute
 from ponder.core.model import Branch, Draw, Spec, Table
 from ponder.errors import NotApplicable
 from ponder.toolbox.moments.terms import Setting, covariance_of, mean_of, summed
 from ponder.toolbox.moves import Move, Subgoals, assume, texts
+from ponder.toolbox.wording import in_symbols_and_numbers, words
 
 # The families whose moments are rational functions of their parameters, wherever those are in range.
-_FAMILIES = frozenset(
-    {"beta", "binomial", "exponential", "gamma", "geometric", "hypergeometric", "negative_binomial", "normal"}
-    | {"poisson", "triangular", "uniform"}
-)
+_FAMILIES = {"beta", "exponential", "gamma", "normal", "triangular", "uniform"}
+_FAMILIES |= {"binomial", "geometric", "hypergeometric", "negative_binomial", "poisson"}
 _MOST_ANCESTORS, _MOST_CASES, _MOST_CELLS = 6, 6, 50_000
 
 
@@ -53,7 +53,7 @@ def conditional(quantity: Expr, setting: Setting) -> Conditional:
             law = Draw(family, tuple(substitute(parameter, known) for parameter in parameters))
             own, formulas = FAMILIES[family], list(map(Formula, law.parameters))
             mean, variance = (
-                substitute(Formula(moment(*formulas)).expression, {}) for moment in (own.mean, own.variance)
+                substitute(Formula(f(*formulas)).expression, {}) for f in (own.mean, own.variance)
             )
             return Conditional(quantity, mean, variance, law)
         case Table(parents=(parent,)):
@@ -152,20 +152,9 @@ class ThroughParameters(Rule):
         described = law and m.Application(law.family, list(map(tell.arithmetic, law.parameters)))
         if law and not names_in(*law.parameters):
             return _of_fixed_count(law, kind)
-        start: Inline = (
-            "Given ",
-            parents,
-            ", ",
-            name,
-            *((" is ", described, ", with") if described else (" has",)),
-        )
-        start = (
-            start,
-            " mean ",
-            tell.arithmetic(mean),
-            (" and variance ", tell.arithmetic(variance)) * (kind == "variance"),
-            ". ",
-        )
+        spread = (" and variance ", tell.arithmetic(variance)) * (kind == "variance")
+        has = (" is ", described, ", with") if described else " has"
+        start = words("Given {}, {}{} mean {}{}. ", parents, name, has, tell.arithmetic(mean), spread)
         if kind == "covariance":
             text = "Its scatter about that mean is uncorrelated with the other, so only the mean counts."
             return Narration("Total covariance", (start, text))
@@ -177,11 +166,7 @@ class ThroughParameters(Rule):
             first = m.Claim(m.Claim(name, parents, "Var"), head="E") + m.Claim(inner, head="Var")
             title, text = "Total variance", "Add the mean of the variance to the variance of the mean."
         assert isinstance(step.formula, Expr)
-        columns = (
-            [tell.claim(used.claim) for used in step.uses],
-            [tell.numeral(used.number) for used in step.uses],
-        )
-        lines = [tell.filled(step.formula, column) for column in columns]
+        lines = in_symbols_and_numbers(step, partial(tell.filled, step.formula))
         return Narration(title, (start, text), working=[first] * (not step.question.premise.names()) + lines)
 
 
@@ -212,9 +197,8 @@ def of_random_sum(setting: Setting) -> Move:
     if constant or set(terms.values()) != {1} or len(names := names_in(*guards)) != 1 or len(parts) < 2:
         raise NotApplicable("the quantity is not a sum of a random number of terms")
     count, states = Var(names[0]), setting.spec[names[0]].states
-    if not states or any(
-        sum(bool(evaluate(guard, {count.name: n})) for guard in guards) != n for n in states
-    ):
+    counts = tuple(sum(bool(evaluate(guard, {count.name: n})) for guard in guards) for n in states)
+    if not states or counts != states:
         raise NotApplicable("no variable is the number of its terms")
     if len(setting.blocks([count, *parts])) <= len(parts) or len(set(map(setting.likeness, parts))) > 1:
         raise NotApplicable("its terms are not alike, and independent of one another and of their number")
@@ -253,39 +237,29 @@ class RandomSum(Rule):
         mean = ", the sum has mean ", count * m.Claim(part, head="E")
         if step.question.kind == "expectation":
             return Narration("Total expectation", (start, mean, "."))
+        spread = " and variance ", count * m.Claim(part, head="Var")
         end = ". Add the mean of the variance to the variance of the mean."
-        return Narration(
-            "Total variance", (start, mean, " and variance ", count * m.Claim(part, head="Var"), end)
-        )
+        return Narration("Total variance", (start, mean, spread, end))
 
 
 def by_cases(setting: Setting) -> Move:
     """The variance of a mixture."""
     goal, spec, quantity = setting.goal, setting.spec, setting.goal.targets[0]
-    variable = spec[quantity.name] if type(quantity) is Var else None
-    is_mixed = variable and (
-        isinstance(variable.cpd, Branch) or (isinstance(variable.cpd, Table) and len(variable.states) > 3)
-    )
-    parents = (
-        [name for name in variable.parents if name not in setting.known] if variable and is_mixed else []
-    )
-    if (
-        is_truth(quantity)
-        or len(parents) != 1
-        or not 1 < len(states := spec[parents[0]].states) <= _MOST_CASES
-    ):
+    parents = []
+    if type(quantity) is Var:
+        variable = spec[quantity.name]
+        if isinstance(variable.cpd, Branch) or (isinstance(variable.cpd, Table) and len(variable.states) > 3):
+            parents = [name for name in variable.parents if name not in setting.known]
+    if len(parents) != 1 or not 1 < len(states := spec[parents[0]].states) <= _MOST_CASES:
         raise NotApplicable("the quantity is not a mixture of a few cases")
-    cases = [
-        case for state in states if not setting.context.never(case := Is(parents[0], (state,)), goal.premise)
-    ]
+    cases = [Is(parents[0], (state,)) for state in states]
+    cases = [case for case in cases if not setting.context.never(case, goal.premise)]
     E, rows = Subgoals(setting.context, goal.premise), []
     for case in cases:
         within = goal._replace(premise=assume(goal.premise, case))
         rows.append((E(case), E.value_of(mean_of(quantity, within)), E.value_of(within)))
     centre = add(*(multiply(chance, mean) for chance, mean, _ in rows))
-    terms = (
-        multiply(p, add(spread, Call("^", (subtract(mean, centre), Const(2))))) for p, mean, spread in rows
-    )
+    terms = (multiply(p, add(v, Call("^", (subtract(mean, centre), Const(2))))) for p, mean, v in rows)
     return E.move(Mixture(cases), add(*terms), effort=1)
 
 
@@ -302,24 +276,11 @@ class Mixture(Rule):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         numbers = [used.number for used in step.uses]
         rows = [list(map(tell.numeral, numbers[at : at + 3])) for at in range(0, len(numbers), 3)]
-        exact = sum(
-            (Fraction(p) * Fraction(mean) for p, mean in zip(numbers[::3], numbers[1::3])), Fraction(0)
-        )
-        centre = tell.numeral(exact if all(isinstance(n, Fraction) for n in numbers) else float(exact))
+        means = add(*(multiply(use(at), use(at + 1)) for at in range(0, len(numbers), 3)))
+        centre = tell.numeral(apply(means, numbers))
         overall = m.Relation(m.Addition([p * mean for p, mean, _ in rows]), "=", centre)
-        line = m.Addition(
-            [*(p * spread for p, _, spread in rows), *(p * (mean - centre) ** 2 for p, mean, _ in rows)]
-        )
-        return Narration(
-            "Total variance",
-            Grid(
-                ["case", "probability", "mean", "variance"],
-                [[tell.phrase(c), *row] for c, row in zip(self.cases, rows)],
-            ),
-            (
-                "The overall mean is ",
-                overall,
-                ". Add the mean of the cases' variances to the variance of their means.",
-            ),
-            working=[line],
-        )
+        terms = [p * spread for p, _, spread in rows] + [p * (mean - centre) ** 2 for p, mean, _ in rows]
+        cells = [[tell.phrase(case), *row] for case, row in zip(self.cases, rows)]
+        text = "The overall mean is {}. Add the mean of the cases' variances to the variance of their means."
+        grid = Grid(["case", "probability", "mean", "variance"], cells)
+        return Narration("Total variance", grid, words(text, overall), working=[m.Addition(terms)])

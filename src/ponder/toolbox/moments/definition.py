@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
-from ponder.core.derivations import narration as tell
 from ponder.core.derivations.formulas import multiply, subtract
 from ponder.core.documents import mathematics as m
 from ponder.core.expressions import Call, Const, Expr, Question, conjoin
@@ -18,8 +17,9 @@ from ponder.core.numbers.rationals import whole
 from ponder.errors import NotApplicable
 from ponder.toolbox.calculations.answerer import Answerer
 from ponder.toolbox.calculations.figures import Figure, operate
-from ponder.toolbox.moments.terms import Setting
+from ponder.toolbox.moments.terms import Setting, mean_of
 from ponder.toolbox.moves import Move, Subgoals
+from ponder.toolbox.wording import in_symbols_and_numbers
 
 _MOST_SHIFTS = 4  # each gains about as many digits as a float has
 # How many times the variance the square of a mean may be, by the kind of the answers.
@@ -59,10 +59,7 @@ def _goals(question: Question, origins: list[Fraction]) -> list[Question]:
     """The mean of the product, and then of each factor."""
     factors = [_from(origin, target) for target, origin in zip(question.targets, origins)]
     mixed = Call("*", tuple(factors)) if factors[1:] else Call("^", (factors[0], Const(2)))
-    return [
-        Question("probability" if is_truth(target) else "expectation", (target,), question.premise)
-        for target in (mixed, *factors)
-    ]
+    return [mean_of(target, question) for target in (mixed, *factors)]
 
 
 def _from(origin: Fraction, quantity: Expr) -> Expr:
@@ -99,21 +96,15 @@ class MeanOfProduct(Rule):
         return {"origins": list(map(write_number, self.origins))}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        def line(mixed: m.Math, *means: m.Math) -> m.Math:
-            return mixed - (means[0] * means[1] if means[1:] else means[0] ** 2)
+        def line(means: list[m.Math]) -> m.Math:
+            return means[0] - (means[1] * means[2] if means[2:] else means[1] ** 2)
 
         title, text = "Variance", "The variance is the mean of the square, less the square of the mean."
         if step.question.kind == "covariance":
-            title, text = (
-                "Covariance",
-                "The covariance is the mean of the product, less the product of the means.",
-            )
+            title = "Covariance"
+            text = "The covariance is the mean of the product, less the product of the means."
         shift = " A shift does not change it, so measure from near the mean, where no digits cancel."
-        working = [
-            line(*(tell.claim(s.claim) for s in step.uses)),
-            line(*(tell.numeral(s.number) for s in step.uses)),
-        ]
-        return Narration(title, text + shift * any(self.origins), working=working)
+        return Narration(title, text + shift * any(self.origins), working=in_symbols_and_numbers(step, line))
 
 
 def of_indicators(setting: Setting) -> Move:
@@ -122,12 +113,9 @@ def of_indicators(setting: Setting) -> Move:
     if not all(map(is_truth, targets)):
         raise NotApplicable("the quantities are not true or false")
     first = P(conjoin(targets))
-    formula = (
-        subtract(first, multiply(*map(P, targets)))
-        if targets[1:]
-        else multiply(first, subtract(Const(1), first))
-    )
-    return P.move(Indicators(), formula, effort=1)
+    if targets[1:]:
+        return P.move(Indicators(), subtract(first, multiply(*map(P, targets))), effort=1)
+    return P.move(Indicators(), multiply(first, subtract(Const(1), first)), effort=1)
 
 
 class Indicators(Rule):
@@ -137,8 +125,6 @@ class Indicators(Rule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         if step.question.kind == "variance":
-            return Narration(
-                "Variance of an indicator",
-                "It is 1 with probability p and else 0, so its variance is p(1 − p).",
-            )
+            text = "It is 1 with probability p and else 0, so its variance is p(1 − p)."
+            return Narration("Variance of an indicator", text)
         return Narration("Covariance of indicators", "Their product is 1 just when both hold.")

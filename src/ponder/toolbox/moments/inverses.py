@@ -9,11 +9,13 @@ from ponder.core.derivations import Narration, Rule, Step, rounded
 from ponder.core.derivations import narration as tell
 from ponder.core.documents import mathematics as m
 from ponder.core.expressions import ORDERS, Call, Const, Expr, Question, Var, conjuncts, names_in
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.polynomials import Formula, as_polynomial, linear
+from ponder.core.expressions.rewriting import call
 from ponder.core.model import Draw, Spec, Variable
 from ponder.errors import NotApplicable
 from ponder.toolbox.families.notation import symbol, tidied
-from ponder.toolbox.moments.terms import summed
+from ponder.toolbox.moments.terms import mean_of, summed
 from ponder.toolbox.moves import Context
 
 Powers = dict[int, Fraction]  # each power's coefficient
@@ -27,9 +29,7 @@ def by_polynomial(question: Question, context: Context) -> Step:
     from ponder.core.distributions import FAMILIES
 
     match question.targets, context.locate(question).parts:
-        case (Var(name), Const(rational=level)), (Variable(cpd=Draw(kind, parameters) as draw),) if (
-            not draw.parents
-        ):
+        case (Var(name), Const(rational=level)), (Variable(cpd=Draw(kind, parameters), parents=()),):
             family, formulas = FAMILIES[kind], list(map(Formula, parameters))
         case _:
             raise NotApplicable("the quantity is not one variable with a density of its own")
@@ -38,17 +38,11 @@ def by_polynomial(question: Question, context: Context) -> Step:
     ends = [Formula(end).constant for end in family.support(*formulas)] if form else []
     if not form or not all(isinstance(number, (int, Fraction)) for number in (*ends, *form.values())):
         raise NotApplicable("its density is not a polynomial with rational numbers")
-    context.solve(
-        Question("expectation", (Var(name),), question.premise)
-    )  # the density may be negative somewhere
+    context.solve(mean_of(Var(name), question))  # the density may be negative somewhere
     low, high = (Fraction(str(end)) for end in ends)
-    integral = {
-        len(powers) + 1: Fraction(share) / (len(powers) + 1) for powers, share in sorted(form.items())
-    }
+    integral = {len(own) + 1: Fraction(share) / (len(own) + 1) for own, share in sorted(form.items())}
     whole = _at(integral, high) - _at(integral, low)
-    function = {
-        power: share / whole for power, share in (integral | {0: -_at(integral, low)}).items() if share
-    }
+    function = {power: c / whole for power, c in (integral | {0: -_at(integral, low)}).items() if c}
     return Step(Solving(function, low), question, _root(function, Fraction(level), low, high))
 
 
@@ -56,10 +50,7 @@ def _within_interval(density: Expr) -> Expr:
     """Without its condition, if that only sets the two ends."""
     match density:
         case Call("if", (support, formula, Const(0))):
-            bounds = (
-                isinstance(c, Call) and c.op in ORDERS and linear(Call("-", c.args))
-                for c in conjuncts(support)
-            )
+            bounds = (is_call(c, *ORDERS) and linear(Call("-", c.operands)) for c in conjuncts(support))
             return formula if all(bounds) else density
     return density
 
@@ -92,9 +83,7 @@ class Solving(Rule):
         assert isinstance(level, Const)
         name, letter = names_in(quantity)[0], "t" if "m" in spec.by_name else "m"
         x, bound = symbol(name), symbol(letter)
-        density = _written(
-            {power - 1: power * share for power, share in self.function.items() if power}, name
-        )
+        density = _written({power - 1: power * c for power, c in self.function.items() if power}, name)
         function, aim = _written(self.function, letter), tell.numeral(level.number)
         integral = m.Relation(m.Integral(density, x, tell.numeral(self.low), bound), "=", function)
         lines: list[m.Math] = []
@@ -111,10 +100,5 @@ class Solving(Rule):
 
 
 def _written(polynomial: Powers, name: str) -> m.Math:
-    x = Var(name)
-    terms: dict[Expr, Fraction] = {
-        x if power == 1 else Call("^", (x, Const(power))): share
-        for power, share in polynomial.items()
-        if power
-    }
+    terms = {call("^", Var(name), Const(power)): share for power, share in polynomial.items() if power}
     return tidied(summed(terms, polynomial.get(0, 0)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -17,8 +16,18 @@ from ponder.core.documents.blocks import Inline
 from ponder.core.expressions import Call, Const, Expr, names_in
 from ponder.core.model import Draw, Spec
 from ponder.errors import NotApplicable
-from ponder.toolbox.moments.terms import Setting, Terms, abridged_sum, listed, mean_of, signed_sum
+from ponder.toolbox.groups import grouped_by
+from ponder.toolbox.moments.terms import (
+    Setting,
+    Terms,
+    like_terms,
+    listed,
+    mean_of,
+    signed_sum,
+    sum_of_shares,
+)
 from ponder.toolbox.moves import Move, Subgoals, texts
+from ponder.toolbox.wording import in_symbols_and_numbers
 
 _MOST_UNLIKE, _MOST_MULTIPLIED = 200, 9
 
@@ -28,19 +37,11 @@ def of_sum(setting: Setting) -> Move:
     terms, constant = setting.split(quantity)
     if is_expanded := (terms, constant) == ({quantity: 1}, 0):
         terms, constant = _multiplied_out(setting.defined(quantity), setting)
-    groups: dict[Hashable, list[Expr]] = defaultdict(list)
-    for term in terms:
-        groups[setting.likeness(term) if len(terms) > 1 else term].append(term)
+    groups = list(grouped_by(terms, setting.likeness if len(terms) > 1 else str).values())
     if not 0 < len(groups) <= _MOST_UNLIKE:
         raise NotApplicable("the sum has no terms that vary, or too many that differ")
-    rule, E = (
-        Linearity(terms, constant, list(groups.values()), is_expanded),
-        Subgoals(setting.context, goal.premise),
-    )
-    means = [
-        multiply(Const(share), E.value_of(mean_of(group[0], goal)))
-        for share, group in zip(rule.shares, rule.groups)
-    ]
+    rule, E = Linearity(terms, constant, groups, is_expanded), Subgoals(setting.context, goal.premise)
+    means = [multiply(Const(c), E.value_of(mean_of(own[0], goal))) for c, own in zip(rule.shares, groups)]
     return E.move(rule, add(*means, Const(constant)), effort=0.8 + 2 * is_expanded)
 
 
@@ -70,9 +71,8 @@ class ExtremeOfTwo(Rule):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         which, side = ("larger", "above") if self.is_larger else ("smaller", "below")
-        return Narration(
-            "Linearity", f"The {which} of two numbers lies half their distance {side} their average."
-        )
+        text = f"The {which} of two numbers lies half their distance {side} their average."
+        return Narration("Linearity", text)
 
 
 def factors_of(quantity: Expr, setting: Setting) -> list[Expr]:
@@ -86,9 +86,7 @@ def factors_of(quantity: Expr, setting: Setting) -> list[Expr]:
 
 
 def _product(factors: list[Expr]) -> Expr:
-    return multiply(
-        *(x if power == 1 else Call("^", (x, Const(power))) for x, power in Counter(factors).items())
-    )
+    return multiply(*(Call("^", (x, Const(n))) if n > 1 else x for x, n in Counter(factors).items()))
 
 
 def _multiplied_out(quantity: Expr, setting: Setting) -> tuple[Terms, Fraction]:
@@ -130,21 +128,13 @@ class Linearity(Rule):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         text: list[Inline] = ["Multiply out. " * self.is_expanded]
         if len(self.terms) > 1:
-            text.append(
-                "The mean of a sum is the sum of the means, whether or not the terms are independent."
-            )
+            text += ["The mean of a sum is the sum of the means, whether or not the terms are independent."]
         if self.constant or set(self.terms.values()) != {1}:
             text.append(" " * (len(self.terms) > 1) + "Constants pass through a mean.")
-        text += [
-            (" The terms ", tell.phrase(*group), " have the same distribution.")
-            for group in self.groups
-            if group[1:]
-        ]
-        columns = (
-            [tell.claim(used.claim) for used in step.uses],
-            [tell.numeral(used.number) for used in step.uses],
+        text += [like_terms(group) for group in self.groups if group[1:]]
+        lines = in_symbols_and_numbers(
+            step, lambda means: signed_sum(map(self._term, self.groups, means), self.constant)
         )
-        lines = [signed_sum(map(self._term, self.groups, column), self.constant) for column in columns]
         return Narration("Linearity", tuple(text), working=lines)
 
     def _term(self, group: list[Expr], mean: m.Math) -> tuple[Fraction, m.Math]:
@@ -152,12 +142,9 @@ class Linearity(Rule):
         if set(shares) == {1} or len(shares) == 1:
             return sum(shares, Fraction(0)), mean
         if len(set(shares)) == 1:
-            return Fraction(1 if shares[0] > 0 else -1), m.Multiplication(
-                [len(shares), tell.numeral(abs(shares[0])), mean]
-            )
-        return Fraction(1), abridged_sum(
-            [(1 if share > 0 else -1, tell.numeral(abs(share))) for share in shares]
-        ) * mean
+            scaled = m.Multiplication([len(shares), tell.numeral(abs(shares[0])), mean])
+            return Fraction(1 if shares[0] > 0 else -1), scaled
+        return Fraction(1), sum_of_shares(shares) * mean
 
 
 def of_product(setting: Setting) -> Move:
@@ -166,11 +153,8 @@ def of_product(setting: Setting) -> Move:
     if len(blocks) < 2 or any(isinstance(factor, Const) for factor in factors):
         raise NotApplicable("the quantity is not a product of independent factors")
     parts, E = list(map(_product, blocks)), Subgoals(setting.context, setting.goal.premise)
-    return E.move(
-        IndependentFactors(parts),
-        multiply(*(E.value_of(mean_of(x, setting.goal)) for x in parts)),
-        effort=0.8,
-    )
+    means = (E.value_of(mean_of(part, setting.goal)) for part in parts)
+    return E.move(IndependentFactors(parts), multiply(*means), effort=0.8)
 
 
 @dataclass

@@ -43,25 +43,8 @@ def from_distribution(
     mean, square = _moments(rows)
     if goal.kind == "variance" and not _stride(rows) and mean**2 > _MOST_CANCELLED * (square - mean**2) > 0:
         raise NotApplicable("the two terms would be much larger than their difference")
-    return lambda: Step(
-        FromDistribution(), goal, square - mean**2 if goal.kind == "variance" else mean, (derive(asked),)
-    )
-
-
-def _is_rational(quantity: Expr, spec: Spec) -> bool:
-    """Whether it is made of rational numbers by operations that keep them so."""
-    match quantity:
-        case Var(name):
-            return bool(spec[name].states) and all(
-                type(state) in (int, Fraction) for state in spec[name].states
-            )
-        case Const(value):
-            return isinstance(value, (int, Fraction))
-        case Call("^", (base, power)):
-            return isinstance(power, Const) and type(power.value) is int and _is_rational(base, spec)
-        case Call(op, operands) if not is_truth(quantity):
-            return op not in (*FUNCTIONS, "distance") and all(_is_rational(x, spec) for x in operands)
-    return is_truth(quantity)
+    value = square - mean**2 if goal.kind == "variance" else mean
+    return lambda: Step(FromDistribution(), goal, value, (derive(asked),))
 
 
 def _rows(table: object) -> Rows:
@@ -117,3 +100,19 @@ def _of_even_steps(question: Question, rows: Rows, stride: Fraction) -> Narratio
     lines = [(n**2 - 1) / 12 for n in (m.Symbol("n"), size)]
     scaled = [line if stride == 1 else tell.numeral(stride) ** 2 * line for line in lines]
     return Narration("Variance of a uniform distribution", (start, "."), working=scaled)
+
+
+def _is_rational(quantity: Expr, spec: Spec) -> bool:
+    """Whether it is made of rational numbers by operations that keep them so."""
+    match quantity:
+        case Var(name):
+            return bool(spec[name].states) and all(
+                type(state) in (int, Fraction) for state in spec[name].states
+            )
+        case Const(value):
+            return isinstance(value, (int, Fraction))
+        case Call("^", (base, power)):
+            return isinstance(power, Const) and type(power.value) is int and _is_rational(base, spec)
+        case Call(op, operands) if not is_truth(quantity):
+            return op not in (*FUNCTIONS, "distance") and all(_is_rational(x, spec) for x in operands)
+    return is_truth(quantity)

@@ -26,13 +26,8 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
     if goal.kind != "expectation":
         raise NotApplicable(f"it finds a mean or a variance, and this is a {goal.kind}")
     setting, is_found = Setting(goal, context), False
-    for argument in (
-        conditioning.of_random_sum,
-        linearity.of_product,
-        linearity.of_sum,
-        linearity.of_extreme,
-        conditioning.through_parameters,
-    ):
+    by_linearity = linearity.of_product, linearity.of_sum, linearity.of_extreme
+    for argument in (conditioning.of_random_sum, *by_linearity, conditioning.through_parameters):
         with suppress(NotApplicable):
             yield _if_precise(argument(setting), context)
             is_found = True
@@ -50,25 +45,18 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
 def _if_precise(move: Move, context: Context) -> Move:
     """Each part must have a mean, and those that are rounded must not cancel."""
     assert isinstance(move.formula, Expr)
-    if (
-        context.numbers.is_exact
-        and context.spec.is_finite
-        and all(_is_rational(g, context) for g in move.goals)
-    ):
+    is_exact = context.numbers.is_exact
+    if is_exact and context.spec.is_finite and all(_is_rational(goal, context) for goal in move.goals):
         return move
     try:
         parts = list(map(context.solve, move.goals))
     except PonderError as error:
         raise NotApplicable(f"one of its parts has no answer: {error.message}") from None
-    if context.numbers.is_exact and all(part.fraction is not None for part in parts):
+    if is_exact and all(part.fraction is not None for part in parts):
         return move
     values = [Fraction(part.value or 0) for part in parts]
-    sizes = rewrite(
-        move.formula, lambda part: Const(abs(Fraction(part.rational))) if type(part) is Const else None
-    )
-    if apply(sizes, [abs(value) for value in values]) > _MOST_CANCELLED * abs(
-        float(apply(move.formula, values))
-    ):
+    sizes = rewrite(move.formula, lambda x: Const(abs(Fraction(x.rational))) if type(x) is Const else None)
+    if apply(sizes, list(map(abs, values))) > _MOST_CANCELLED * abs(float(apply(move.formula, values))):
         raise NotApplicable("the terms of this mean cancel, so rounding would spoil it")
     return move
 
@@ -115,9 +103,8 @@ def _of_square(setting: Setting) -> Finish:
         return _derived(context, question)
 
     answerer = Answerer(context.solver, context.numbers.is_exact, context.samples, context.seed, explainer)
-    return Finish(
-        lambda: retold(variances.taken(move, goal, answerer), context.solver), 2 + len(parts.goals) / 2
-    )
+    effort = 2 + len(parts.goals) / 2
+    return Finish(lambda: retold(variances.taken(move, goal, answerer), context.solver), effort)
 
 
 class MeanSquare(Rule):

@@ -10,8 +10,9 @@ from functools import cache, cached_property
 
 from ponder.core.derivations import write_number
 from ponder.core.derivations.formulas import add
-from ponder.core.derivations.narration import numeral
+from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.documents import mathematics as m
+from ponder.core.documents.blocks import Inline
 from ponder.core.expressions import Call, Const, Expr, Question, Rational, Var, names_in
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Variable
@@ -69,6 +70,14 @@ def signed_sum(terms: Iterable[tuple[Rational, m.Math]], constant: Rational = 0)
 def abridged_sum(terms: Sequence[tuple[int, m.Math]]) -> m.Math:
     """Of signed terms. A long one has only its first three and its last."""
     return signed_sum(dotted(terms, _MOST_WRITTEN, 3, (1, m.DOTS)))
+
+
+def sum_of_shares(shares: Sequence[Fraction]) -> m.Math:
+    return abridged_sum([(1 if share > 0 else -1, numeral(abs(share))) for share in shares])
+
+
+def like_terms(terms: Sequence[Expr]) -> Inline:
+    return " The terms ", phrase(*terms), " have the same distribution."
 
 
 class Setting:

@@ -30,12 +30,8 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     ((cause, value),), seen = premise.interventions, premise._replace(interventions=())
     fixed = spec.known_values(seen)
     has_more = spec.potentials or spec.observations or premise.likelihoods or len(fixed) != len(seen.findings)
-    if (
-        has_more
-        or not spec[cause].states
-        or spec[cause].is_choice
-        or cause in (*spec.ancestors(fixed), *asked)
-    ):
+    is_settable = spec[cause].states and not spec[cause].is_choice
+    if has_more or not is_settable or cause in (*spec.ancestors(fixed), *asked):
         raise NotApplicable("the rest of the premise does not suit an adjustment")
     if any(isinstance(spec[name].cpd, Joint) for name in spec.ancestors([cause, *asked, *fixed])):
         raise NotApplicable("a joint table does not say what causes what")

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from ponder.core.derivations import Narration, Step
-from ponder.core.derivations.narration import claim
+from ponder.core.derivations.narration import claim, phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Premise, names_in
+from ponder.core.expressions import Expr, Premise, Question, names_in
 from ponder.core.model import Spec
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, Layout, Line, conditional, elided
 from ponder.toolbox.networks.case_table import CaseTable, settled_answer
-from ponder.toolbox.networks.frequencies import natural_frequencies
 from ponder.toolbox.networks.series import Series
 
 _LONGEST_LINE = 110
 _MOST_COUNTED = 4  # hypotheses, for natural frequencies
+_POPULATIONS = [10**digits for digits in range(2, 8)]
+_FEWEST_ROUNDED = 5  # a smaller count would lose too much in rounding
 
 
 class BayesTable(CaseTable):
@@ -29,10 +31,7 @@ class BayesTable(CaseTable):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         layout = Layout(self, step, spec)
         series = Series.of(layout)
-        is_density = any(used.question.kind == "density" for used in step.uses)
-        likelihood = conditional(
-            layout.findings, *layout.called("hypothesis"), layout.rest, head="density" if is_density else "P"
-        )
+        likelihood = conditional(layout.findings, *layout.called("hypothesis"), layout.rest, head=_head(step))
         start: Inline = (
             "Multiply the prior of each hypothesis by its likelihood, ",
             likelihood,
@@ -53,7 +52,7 @@ class BayesTable(CaseTable):
             start,
             series.description() if series else "",
             *elided(*self._grid(layout)),
-            "" if is_density else self._frequencies(layout),
+            self._frequencies(layout) if _head(step) == "P" else "",
             working=series.working() if series else self._working(layout),
         )
 
@@ -67,16 +66,10 @@ class BayesTable(CaseTable):
     def _grid(self, layout: Layout) -> tuple[list[Inline], list[list[Inline]]]:
         heading = "hypothesis" if layout.heading == "case" else layout.heading
         headings: list[Inline] = [heading, "prior", "likelihood", "product", "posterior"]
-        rows: list[list[Inline]] = [
-            [
-                layout.label(line),
-                layout.prior_cell(line),
-                layout.likelihood(line),
-                layout.number(line.weight),
-                layout.number(line.weight / layout.total),
-            ]
-            for line in layout.lines
-        ]
+        rows: list[list[Inline]] = []
+        for line in layout.lines:
+            weights = map(layout.number, (line.weight, line.weight / layout.total))
+            rows.append([layout.label(line), layout.prior_cell(line), layout.likelihood(line), *weights])
         rows.append(["total", "", "", layout.number(layout.total), layout.number(Fraction(1))])
         if self.is_settled:
             return headings, rows
@@ -108,7 +101,7 @@ class BayesTable(CaseTable):
             return m.Addition([layout.prior(line) * layout.likelihood(line) for line in some])
 
         (hypothesis,), findings, rest = question.targets, layout.findings, layout.rest
-        head = "density" if any(used.question.kind == "density" for used in layout.step.uses) else "P"
+        head = _head(layout.step)
         likelihood = conditional(findings, hypothesis, rest, head=head)
         rule = conditional([hypothesis], rest) * likelihood / conditional(findings, rest, head=head)
         forms = [rule] * (len(wanted) == 1 and len(self.on) == 1)
@@ -118,3 +111,49 @@ class BayesTable(CaseTable):
             forms.append(full if len(str(full)) <= _LONGEST_LINE else products[0] / products[1])
         top = layout.number(sum((line.weight for line in wanted), Fraction(0)))
         return [*(form for form in forms if len(str(form)) <= _LONGEST_LINE), top / total]
+
+
+def _head(step: Step) -> str:
+    """Of a likelihood."""
+    return "density" if any(used.question.kind == "density" for used in step.uses) else "P"
+
+
+def natural_frequencies(
+    question: Question, evidence: Sequence[Expr], prior: Fraction, hits: Fraction, false_alarms: Fraction
+) -> Inline:
+    """Bayes' rule as counts among so many cases, which need no rule to be understood.
+
+    `hits` is the probability of the evidence together with the hypothesis, and `false_alarms` without it.
+    It is empty if no population of a sensible size would do.
+    """
+    shares = prior, hits, 1 - prior, false_alarms
+    if not all(shares) or not (size := _population(shares)):
+        return ""
+    holds, hit, _, false_alarm = (round(share * size) for share in shares)
+    about = ["" if (share * size).denominator == 1 else "about " for share in shares]
+    rest = question.premise.without(evidence)
+    return (
+        f"In natural frequencies: of {size:,} cases",
+        (" with ", phrase(rest)) * bool(str(rest)),
+        f", expect {about[0]}{holds:,} with ",
+        phrase(*question.targets),
+        f", and {about[1]}{hit:,} of those with ",
+        phrase(*evidence, between=" and "),
+        f". Of the other {size - holds:,}, expect {about[3]}{false_alarm:,} with the same evidence. So the "
+        f"conclusion holds in {about[1] or about[3]}{hit:,} of these {hit + false_alarm:,}.",
+    )
+
+
+def _population(shares: tuple[Fraction, ...]) -> int | None:
+    """The smallest power of ten that makes the first count whole, and the others whole or fit to round.
+
+    Simple fractions such as sixteenths get a multiple of their common denominator.
+    """
+    if 1000 % (common := math.lcm(*(share.denominator for share in shares))) and common % 25 and common < 500:
+        return common * 10 ** (3 - len(str(common)))
+
+    def serves(size: int, share: Fraction) -> bool:
+        return size % share.denominator == 0 or (size > _POPULATIONS[0] and share * size >= _FEWEST_ROUNDED)
+
+    sizes = (size for size in _POPULATIONS if size % shares[0].denominator == 0)
+    return next((size for size in sizes if all(serves(size, share) for share in shares)), None)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
@@ -13,15 +14,18 @@ from ponder.core.derivations.narration import numeral, phrase
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Call, Expr, Is, Question, evaluate, names_in
+from ponder.core.expressions import Call, Const, Expr, Is, Question, conjoin, disjoin, evaluate, names_in
 from ponder.core.expressions.rewriting import expand_definitions, substitute
 from ponder.core.model import Spec, Table, Variable, exactly
 from ponder.errors import NotApplicable, QuestionError
+from ponder.toolbox.groups import grouped_by, linked
 from ponder.toolbox.moves import Context, Finish, conclusion_of
 from ponder.toolbox.networks.case_layout import elided, powers
-from ponder.toolbox.networks.path_sets import read_once
 
 _FEW_PARTS, _MOST_PARTS, _MOST_FACTORED, _DEEPEST = 4, 200, 16, 12
+_MOST_PATHS = 200
+
+Path = frozenset[Expr]
 
 
 class Component(NamedTuple):
@@ -50,11 +54,8 @@ class Component(NamedTuple):
 def propose(goal: Question, context: Context) -> Iterator[Finish]:
     spec, locality, used = context.spec, context.locate(goal), set[str]()
     is_prior = len(locality.parts) == len(locality.free) <= _MOST_PARTS
-    if (
-        not is_prior
-        or not all(isinstance(p, Variable) and p.name in locality.free for p in locality.parts)
-        or context.is_rounded(goal)
-    ):
+    is_prior &= all(isinstance(part, Variable) and part.name in locality.free for part in locality.parts)
+    if not is_prior or context.is_rounded(goal):
         raise NotApplicable("the conclusion is not built from independent parts")
 
     def part_of(proposition: Expr, depth: int = 0) -> Component:
@@ -69,8 +70,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
             case Call("and" | "or" | "not" as op, args) if len(names_in(proposition)) > 1:
                 parts = tuple(part_of(arg, depth + 1) for arg in args)
                 chances = [part.chance if op == "and" else 1 - part.chance for part in parts]
-                product = math.prod(chances, start=Fraction(1))
-                return Component(proposition, 1 - product if op == "or" else product, op, parts)
+                every = math.prod(chances, start=Fraction(1))
+                return Component(proposition, 1 - every if op == "or" else every, op, parts)
         return Component(proposition, chance_of(proposition))
 
     def chance_of(proposition: Expr) -> Fraction:
@@ -96,7 +97,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
             whole = expand_definitions(conclusion, spec.definitions, most=_DEEPEST, known=locality.known)
             if len(locality.free) > _MOST_FACTORED:
                 raise
-            system = part_of(factored := read_once(substitute(whole, {})))
+            system = part_of(factored := _read_once(substitute(whole, {})))
     except QuestionError as error:
         raise NotApplicable(error.message) from None
     joins = [block for block in system.blocks() if block.op != "not"]
@@ -126,18 +127,10 @@ class BlockDiagram(Rule):
             "must all hold, so their probabilities multiply. Parts in parallel fail only if all of them "
             "fail, so their probabilities of failing multiply."
         )
-        alike: dict[str, list[Component]] = {}
-        for block in self.blocks[:-1]:
-            alike.setdefault(str(block.working()), []).append(block)
-        joins = {"and": "series", "or": "parallel", "not": "opposite"}
-        rows: list[list[Inline]] = [
-            [
-                (phrase(first.proposition), f" (and {len(others):,} like it)" * bool(others)),
-                joins[first.op],
-                m.Relation(first.working(), "=", numeral(first.chance)),
-            ]
-            for first, *others in alike.values()
-        ]
+        joins, rows = {"and": "series", "or": "parallel", "not": "opposite"}, list[list[Inline]]()
+        for first, *others in grouped_by(self.blocks[:-1], lambda block: str(block.working())).values():
+            name = phrase(first.proposition), f" (and {len(others):,} like it)" * bool(others)
+            rows.append([name, joins[first.op], m.Relation(first.working(), "=", numeral(first.chance))])
         table = elided(["block", "kind", "probability"], rows, labels=3) if rows else []
         last = self.blocks[-1]
         rewritten = ("It holds exactly when ", phrase(self.factored), " does.") if self.factored else ""
@@ -146,3 +139,48 @@ class BlockDiagram(Rule):
             return Narration("Complement and independence", rewritten, text, working=[last.working()])
         whole = f"The whole has its parts in {joins[last.op]}." * (last.op != "not")
         return Narration("Series and parallel", rewritten, text, *table, whole, working=[last.working()])
+
+
+def _read_once(proposition: Expr) -> Expr:
+    """The same proposition, factored: `a and b or a and c` becomes `a and (b or c)`."""
+    paths, order = _paths(proposition), names_in(proposition)
+    parts = sorted(Path().union(*paths), key=lambda part: (order.index(names_in(part)[0]), str(part)))
+    return _factored(paths, parts)
+
+
+def _paths(proposition: Expr) -> set[Path]:
+    """The smallest sets of parts that make it hold."""
+    match proposition:
+        case Const(value):
+            return {Path()} if value else set()
+        case Call("or", args):
+            paths = {path for arg in args for path in _paths(arg)}
+        case Call("and", args):
+            paths = {Path()}
+            for arg in args:
+                paths = _minimal({one | other for one, other in product(paths, _paths(arg))})
+        case _:
+            return {Path([proposition])}
+    return _minimal(paths)
+
+
+def _minimal(paths: set[Path]) -> set[Path]:
+    if len(paths) > _MOST_PATHS:
+        raise NotApplicable("the system has too many paths")
+    return {path for path in paths if not any(other < path for other in paths)}
+
+
+def _factored(paths: set[Path], parts: Sequence[Expr]) -> Expr:
+    """Blocks in parallel share no path, and each part of a block in series shares one with each of the
+    rest."""
+    if len(paths) < 2:
+        return disjoin(conjoin(part for part in parts if part in path) for path in paths)
+
+    met = {part: Path().union(*(path for path in paths if part in path)) for part in parts}
+    if len(blocks := linked(parts, met.__getitem__)) > 1:
+        return disjoin(_factored({path for path in paths if path <= set(block)}, block) for block in blocks)
+    blocks = linked(parts, lambda part: {part, *set(parts) - met[part]})
+    pieces = [{path.intersection(block) for path in paths} for block in blocks]
+    if len(blocks) == 1 or len(paths) != math.prod(map(len, pieces)):
+        raise NotApplicable("the parts are not in series and parallel")
+    return conjoin(map(_factored, pieces, blocks))

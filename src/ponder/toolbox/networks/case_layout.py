@@ -6,7 +6,6 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
-from itertools import groupby
 from typing import NamedTuple
 
 from ponder.core.derivations import Amount, Step, rounded
@@ -16,8 +15,10 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Details, Grid, Inline
 from ponder.core.documents.labels import outcome_label
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Expr, Is, Premise, Value, Var, conjuncts
+from ponder.core.expressions import Expr, Premise, Value, conjuncts
+from ponder.core.expressions.rewriting import equation
 from ponder.core.model import Spec
+from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.networks.case_table import (
     Case,
     CaseTable,
@@ -28,6 +29,7 @@ from ponder.toolbox.networks.case_table import (
     proposition_of,
     value_in,
 )
+from ponder.toolbox.wording import spans
 
 MOST_SUMMED = 8  # terms that are written out
 _NEVER_MERGED = 4  # rows
@@ -48,8 +50,8 @@ def powers(factors: Sequence[Amount | int]) -> Math:
     counts = Counter(factors)
     if len(counts) > _MOST_FACTORS or not counts:
         return numeral(math.prod((Fraction(factor) for factor in factors), start=Fraction(1)))
-    shown = [numeral(factor) if count == 1 else numeral(factor) ** count for factor, count in counts.items()]
-    return m.Multiplication(shown) if len(shown) > 1 else shown[0]
+    shown = [numeral(factor) ** count if count > 1 else numeral(factor) for factor, count in counts.items()]
+    return m.Multiplication(shown) if shown[1:] else shown[0]
 
 
 def conditional(asked: Sequence[Expr | str], *given: Expr | Premise | str, head: str = "P") -> Math:
@@ -86,15 +88,13 @@ class Layout:
         self.table, self.step, self.spec = table, step, spec
         values = step.value.values() if isinstance(step.value, Mapping) else [step.value]
         self.is_exact = all(isinstance(value, Fraction) for value in values)
-        groups: dict[Hashable, list[Row]] = {}
-        for row in table.rows:
-            groups.setdefault(
-                self._likeness(row) if len(table.rows) > _NEVER_MERGED else row.case, []
-            ).append(row)
+        groups = grouped_by(table.rows, self._likeness)
         self.lines = list(map(self._line, groups.values()))
         self.total = sum((line.weight for line in self.lines), Fraction(0))
 
     def _likeness(self, row: Row) -> Hashable:
+        if len(self.table.rows) <= _NEVER_MERGED:
+            return row.case
         if row.answer is None:
             return None
         is_argued = not all(isinstance(entry, Stated) for entry in (*row.likelihoods, row.answer))
@@ -137,12 +137,9 @@ class Layout:
         return prior
 
     def entry(self, entry: Entry) -> Math:
-        is_product = isinstance(entry, Stated) and entry.factors
-        return (
-            powers(entry.factors)
-            if is_product and isinstance(entry, Stated)
-            else amount(value_in(entry, self.step))
-        )
+        if isinstance(entry, Stated) and entry.factors:
+            return powers(entry.factors)
+        return amount(value_in(entry, self.step))
 
     def factors(self, row: Row) -> list[Amount | int]:
         """Of the row's likelihood."""
@@ -177,8 +174,7 @@ class Layout:
     @property
     def rest(self) -> Premise:
         """The premise without the evidence."""
-        premise, parts = self.step.question.premise, set(self.findings)
-        return premise._replace(findings=tuple(f for f in premise.findings if f not in parts))
+        return self.step.question.premise.without(set(self.findings))
 
     @property
     def findings(self) -> list[Expr]:
@@ -191,20 +187,12 @@ class Layout:
     @property
     def subject(self) -> list[Expr]:
         """What the cases are taken on, as a claim has it."""
-        return [
-            Is(e.name, (True,)) if isinstance(e, Var) and not self._is_by_value else e for e in self.table.on
-        ]
+        return [each if self._is_by_value else equation(each, True) for each in self.table.on]
 
 
 def listed(states: Sequence[Value]) -> str:
     """Some values of one variable, with a run of whole numbers as a range."""
-    parts: list[str] = []
-    for _, pairs in groupby(enumerate(states), lambda p: p[1] - p[0] if type(p[1]) is int else object()):
-        run = [outcome_label(state) for _, state in pairs]
-        parts += [f"{run[0]}..{run[-1]}"] if len(run) > 2 else run
-    more = len(parts) - _MOST_NAMED
-    return (
-        ", ".join(parts)
-        if more <= 2
-        else f"{', '.join(parts[:_MOST_NAMED])} and others, {len(states):,} in all"
-    )
+    parts = spans(states, outcome_label)
+    if len(parts) <= _MOST_NAMED + 2:
+        return ", ".join(parts)
+    return f"{', '.join(parts[:_MOST_NAMED])} and others, {len(states):,} in all"

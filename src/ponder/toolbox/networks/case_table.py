@@ -33,17 +33,29 @@ from ponder.core.expressions import (
     State,
     Value,
     Var,
-    World,
     conjoin,
     conjuncts,
+    evaluate,
     names_in,
 )
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.residuals import Residuals
 from ponder.core.expressions.rewriting import call, equation, expand_definitions
 from ponder.core.model import Dealt, Defined, NoisyMax, Spec, Table, Variable
-from ponder.errors import NotApplicable, QuestionError
+from ponder.errors import NotApplicable
 from ponder.limits import FEW_WORLDS, MAX_CASES, MAX_LISTED_STATES
-from ponder.toolbox.moves import Context, Move, assume, mean_of, outcome_in, split_premise, texts
+from ponder.toolbox.groups import grouped_by
+from ponder.toolbox.moves import (
+    Context,
+    Move,
+    assume,
+    defined_in,
+    listed_outcomes,
+    mean_of,
+    outcome_in,
+    split_premise,
+    texts,
+)
 from ponder.toolbox.networks.worlds import WeightedWorld, WorldTree
 
 _MOST_ARGUED = 13  # cases that each need a further goal, unless the user asks for them
@@ -65,6 +77,7 @@ class Stated(NamedTuple):
 Entry = Stated | int  # an int is the place of a further goal
 Case = tuple[Value, ...]  # a value for each of the expressions on which the cases are taken
 Reader = Callable[[Case], Stated]
+Kind = Callable[..., "CaseTable"]
 NEVER = Stated(Fraction(0))
 
 
@@ -119,12 +132,6 @@ class CaseTable(Rule):
         return shares.get((), shares)
 
 
-def listed_outcomes(goal: Question, spec: Spec) -> Sequence[Outcome]:
-    """The outcomes that a distribution lists, whether or not they are possible."""
-    (first, *others), is_table = goal.targets, goal.kind == "distribution"
-    return spec[first.name].states if is_table and isinstance(first, Var) and not others else ()
-
-
 def value_in(entry: Entry, step: Step) -> Result:
     return entry.value if isinstance(entry, Stated) else step.uses[entry].value
 
@@ -159,10 +166,8 @@ def settled_answer(goal: Question, on: Sequence[Expr]) -> Reader | None:
 
 def summary(goal: Question, worlds: Sequence[WeightedWorld]) -> Stated:
     """The answer from worlds whose weights are probabilities."""
-    try:
+    with defined_in("cases"):
         weighted = [(world.weight, outcome_in(goal, world.values)) for world in worlds]
-    except QuestionError as error:
-        raise NotApplicable(f"in one of the cases, {error.message}") from None
     if goal.kind == "distribution":
         table: dict[Outcome, Fraction] = defaultdict(Fraction)
         for weight, outcome in weighted:
@@ -183,19 +188,12 @@ class Tabulator:
         self.names = [each.name for each in on if isinstance(each, Var)]
         self.goals: list[Question] = []
 
-    def table(self, kind: Callable[..., CaseTable], evidence: Sequence[Expr], effort: float) -> Move:
-        premise = self.goal.premise
-        parts = {part for group in evidence for part in conjuncts(group)}
-        rest = premise._replace(findings=tuple(f for f in premise.findings if f not in parts))
+    def table(self, kind: Kind, evidence: Sequence[Expr], effort: float) -> Move:
+        rest = self.goal.premise.without({part for group in evidence for part in conjuncts(group)})
         return self.filled(kind, evidence, rest, rest, effort)
 
     def filled(
-        self,
-        kind: Callable[..., CaseTable],
-        evidence: Sequence[Expr],
-        before: Premise,
-        within: Premise,
-        effort: float,
+        self, kind: Kind, evidence: Sequence[Expr], before: Premise, within: Premise, effort: float
     ) -> Move:
         """The priors are given the premise `before`, and the other entries the premise `within`."""
         context, self.goals = self.context, []
@@ -239,33 +237,26 @@ class Tabulator:
         spec = self.context.spec
         if goal.kind == "probability" and spec.is_finite:
             known = dict(zip(self.names, case))
-            target = expand_definitions(
-                goal.targets[0], spec.definitions, most=5, kept={*known, *goal.premise.names()}
-            )
+            kept = {*known, *goal.premise.names()}
+            target = expand_definitions(goal.targets[0], spec.definitions, most=5, kept=kept)
             if isinstance(rest := Residuals(lambda name: spec[name].states).given(target, known), Const):
                 return Stated(Fraction(bool(rest.value)))
         return self._further(goal, holds)
 
     def _likelihood(self, column: Question, case: Expr) -> Entry:
-        given = assume(column.premise, case)
-        is_event = column.kind == "probability"
-        return (
-            NEVER
-            if is_event and self.context.never(column.targets[0], given)
-            else self._further(column, case)
-        )
+        if column.kind == "probability" and self.context.never(
+            column.targets[0], assume(column.premise, case)
+        ):
+            return NEVER
+        return self._further(column, case)
 
     def _tree(self, goal: Question) -> WorldTree | None:
         """The worlds of a goal on which no finding bears from below, so that their weights add up to 1."""
         context, locality = self.context, self.context.locate(goal)
+        readable = (Table, NoisyMax, Defined, *[Dealt] * (len(self.cases) > _MOST_CITED))
         for part in locality.parts:
-            is_cpd = isinstance(part, Variable) and (
-                isinstance(part.cpd, (Table, NoisyMax, Defined))
-                or (isinstance(part.cpd, Dealt) and len(self.cases) > _MOST_CITED)
-            )
-            if not (
-                is_cpd and isinstance(part, Variable) and part.name in locality.free and not part.rounded
-            ):
+            is_prior = isinstance(part, Variable) and part.name in locality.free and not part.rounded
+            if not is_prior or not isinstance(getattr(part, "cpd", None), readable):
                 return None
         asserted = conjuncts(goal.targets[0]) if goal.kind == "probability" else ()
         fixed = {part.name: part.states[0] for part in asserted if type(part) is Is and len(part.states) == 1}
@@ -284,7 +275,7 @@ class Tabulator:
         is_named = any(isinstance(v.cpd, Table) and v.cpd.source for v in tree.variables)
         if is_named and len(self.cases) <= _MOST_CITED and goal.kind == "probability":
             return None
-        return lambda case: summary(goal, _grown(tree, known | dict(zip(self.names, case))))
+        return lambda case: summary(goal, tree.grow(known | dict(zip(self.names, case))))
 
     def _priors(self, premise: Premise) -> dict[Case, Stated] | None:
         """Those that are positive, if each case has a few worlds or all the worlds are equally likely."""
@@ -292,29 +283,16 @@ class Tabulator:
         tree = self._tree(goal)
         if tree is None or tree.size > max(FEW_WORLDS, len(self.cases)):
             return None
-        worlds, groups = _grown(tree, self.context.locate(goal).known), defaultdict(list)
-        for world in worlds:
-            outcome = outcome_in(goal, world.values)
-            groups[outcome if isinstance(outcome, tuple) else (outcome,)].append(world)
-        if len(groups) == len(worlds):
+        worlds = tree.grow(self.context.locate(goal).known)
+        groups = grouped_by(worlds, lambda world: tuple(evaluate(each, world.values) for each in self.on))
+        if len(groups) == (size := len(worlds)):
             return {case: Stated(world.weight, world.factors) for case, (world,) in groups.items()}
         if len({world.weight for world in worlds}) == 1:
-            return {
-                case: Stated(Fraction(len(g), len(worlds)), (), len(worlds)) for case, g in groups.items()
-            }
-        if any(sum(len(world.factors) for world in group) > _MOST_IN_A_CELL for group in groups.values()):
+            return {case: Stated(Fraction(len(group), size), (), size) for case, group in groups.items()}
+        terms = {case: tuple(world.factors for world in group) for case, group in groups.items()}
+        if any(sum(map(len, own)) > _MOST_IN_A_CELL for own in terms.values()):
             return None
-        return {
-            case: Stated(sum((w.weight for w in group), Fraction(0)), terms=tuple(w.factors for w in group))
-            for case, group in groups.items()
-        }
-
-
-def _grown(tree: WorldTree, start: World) -> list[WeightedWorld]:
-    try:
-        return tree.grow(start)
-    except QuestionError as error:
-        raise NotApplicable(f"in one of the cases, {error.message}") from None
+        return {case: Stated(Fraction(sum(map(math.prod, own))), terms=own) for case, own in terms.items()}
 
 
 def readings_of(goal: Question, context: Context) -> list[Expr]:
@@ -323,16 +301,15 @@ def readings_of(goal: Question, context: Context) -> list[Expr]:
     found: list[Expr] = []
     for finding in rest.findings:
         match finding:
-            case Call("=", (Var(name), Const())) if (
-                spec[name].kind == "real" and name not in spec.definitions
-            ):
+            case Call("=", (Var(name), Const())) if spec[name].kind == "real":
                 others = [other for other in spec.findings(goal.premise) if other is not finding]
-                if name not in (*names_in(*others, *goal.targets), *goal.premise.intervened):
-                    found.append(finding)
+                mentioned = (*names_in(*others, *goal.targets), *goal.premise.intervened)
+                found += [finding] * (name not in mentioned and name not in spec.definitions)
     return found
 
 
 def likelihood_goal(evidence: Expr, premise: Premise, context: Context) -> Question:
-    is_reading = isinstance(evidence, Call) and evidence.op == "="
-    is_reading &= any(context.spec[name].kind == "real" for name in names_in(evidence))
+    is_reading = is_call(evidence, "=") and any(
+        context.spec[name].kind == "real" for name in names_in(evidence)
+    )
     return Question("density" if is_reading else "probability", (evidence,), premise)

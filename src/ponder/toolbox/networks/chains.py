@@ -56,11 +56,11 @@ class Stage(NamedTuple):
     state: tuple[str, ...]
 
     def tree(self, context: Context, with_evidence: bool = False) -> WorldTree:
-        return WorldTree(
-            context,
-            self.names,
-            [*map(context.spec.by_name.__getitem__, self.names), *self.evidence * with_evidence],
-        )
+        variables = (context.spec[name] for name in self.names)
+        return WorldTree(context, self.names, [*variables, *self.evidence * with_evidence])
+
+    def witness(self, **more: object) -> dict[str, object]:
+        return {"variables": self.names, "state": list(self.state), **more}
 
 
 class Chain(NamedTuple):
@@ -97,12 +97,9 @@ class Chain(NamedTuple):
 
 def unfolded(goal: Question, spec: Spec) -> Question:
     """With definitions such as `ruined := x[200] = 0` put in place of their names, if they are unnumbered."""
-    plain = {
-        name: body for name in _unnumbered(names_in(*goal.targets), spec) if (body := spec.definitions[name])
-    }
-    return goal._replace(
-        targets=tuple(expand_definitions(t, plain, most=_MOST_EXPANDED) for t in goal.targets)
-    )
+    plain = {name: spec.definitions[name] for name in _unnumbered(names_in(*goal.targets), spec)}
+    targets = (expand_definitions(target, plain, most=_MOST_EXPANDED) for target in goal.targets)
+    return goal._replace(targets=tuple(targets))
 
 
 def _unnumbered(names: Iterable[str], spec: Spec, depth: int = 3) -> list[str]:
@@ -123,13 +120,9 @@ def chain_of(
     There is a stage for each of `times`, even if all its variables are known.
     """
     spec, free = context.spec, locality.free
-    variables = [spec[name] for name in free] + [
-        part for part in locality.parts if isinstance(part, Variable)
-    ]
-    for variable in variables:
-        if not (isinstance(variable.cpd, (Table, NoisyMax, Defined)) and variable.states) or (
-            variable.rounded and not may_round
-        ):
+    for variable in (*(spec[name] for name in free), *(p for p in locality.parts if isinstance(p, Variable))):
+        is_tabled = isinstance(variable.cpd, (Table, NoisyMax, Defined)) and variable.states
+        if not is_tabled or (variable.rounded and not may_round):
             raise NotApplicable(f"{variable.name} does not have a table of rational numbers")
     places = _places(free, spec)
     order = {time: index for index, time in enumerate(sorted({*(p.time for p in places.values()), *times}))}
@@ -148,15 +141,10 @@ def chain_of(
             raise NotApplicable(f"{part.name} depends on a later step")
         carried |= {places[name].family for name, index in indices.items() if index < last}
         evidence[last] += [part] * (not is_own)
-    stages = [
-        Stage(
-            time,
-            own,
-            found,
-            tuple(sorted((n for n in own if places[n].family in carried), key=lambda n: places[n].family)),
-        )
-        for time, own, found in zip(order, names, evidence)
-    ]
+    stages = []
+    for time, own, found in zip(order, names, evidence):
+        state = sorted((n for n in own if places[n].family in carried), key=lambda n: places[n].family)
+        stages.append(Stage(time, own, found, tuple(state)))
     sizes = [math.prod(len(spec[name].states) for name in stage.state) for stage in stages]
     if sum(size * stage.tree(context).size for size, stage in zip([1, *sizes], stages)) > _MOST_TRANSITIONS:
         raise NotApplicable(f"the chain has more than {_MOST_TRANSITIONS:,} transitions")
@@ -180,12 +168,8 @@ def _places(free: Sequence[str], spec: Spec) -> dict[str, Place]:
     if all(places):
         return {n: Place(p.family + "".join(n.partition("#")[1:]), p.time) for n, p in zip(free, places) if p}
     is_path = all(set(spec[b].parents) & set(free) == {a} for a, b in pairwise(free))
-    if (
-        not is_path
-        or len(free) < 3
-        or len({spec[name].states for name in free}) > 1
-        or any(n in spec.definitions for n in free)
-    ):
+    are_alike = len({spec[name].states for name in free}) == 1 and spec.definitions.keys().isdisjoint(free)
+    if not is_path or len(free) < 3 or not are_alike:
         raise NotApplicable("the variables that matter are not the numbered steps of a chain")
     return {name: Place("state[{}]", time) for time, name in enumerate(free, 1)}
 

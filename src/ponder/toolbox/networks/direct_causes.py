@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from fractions import Fraction
 
 from ponder.core.derivations import Narration, Step
 from ponder.core.derivations.narration import phrase
-from ponder.core.expressions import Expr, Question, Value, Var, names_in
+from ponder.core.expressions import Expr, Question, Var, names_in
 from ponder.core.model import Spec
 from ponder.errors import NotApplicable
-from ponder.toolbox.moves import Context, Finish, mean_of
+from ponder.toolbox.moves import Context, Finish, answer_from
 from ponder.toolbox.networks.case_layout import Layout
 from ponder.toolbox.networks.case_table import Row, Stated
-from ponder.toolbox.networks.solved_tables import (
-    affordable_solutions,
-    as_solved,
-    concluded,
-    effort_of,
-    joint,
-)
+from ponder.toolbox.networks.solved_tables import affordable_solutions, as_solved, concluded, effort_of, joint
 from ponder.toolbox.networks.total_probability import TotalProbability
 
 _MOST_CASES, _MOST_ON_ONE = 16, 64
@@ -31,16 +25,11 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     asked = [name for name in names_in(*goal.targets) if name in free]
     if context.on or math.prod(len(spec[name].states) for name in asked) > _MOST_ON_ONE:
         raise NotApplicable("what is asked has too many values for a table")
-    causes = [
-        parent for name in asked for parent in spec[name].parents if parent in free and parent not in asked
-    ]
+    parents = dict.fromkeys(parent for name in asked for parent in spec[name].parents)
+    sizes = {n: len(spec[n].states) for n in parents if n in free and n not in asked and not spec[n].hidden}
     # The parents with the fewest states are kept, and the table sums over the others.
-    causes = sorted(
-        (n for n in dict.fromkeys(causes) if not spec[n].hidden), key=lambda n: len(spec[n].states)
-    )
-    while math.prod(len(spec[name].states) for name in causes) > (
-        _MOST_CASES if causes[1:] else _MOST_ON_ONE
-    ):
+    causes = sorted(sizes, key=sizes.__getitem__)
+    while math.prod(sizes[name] for name in causes) > (_MOST_CASES if causes[1:] else _MOST_ON_ONE):
         causes.pop()
     on = tuple(Var(name) for name in free if name in causes)
     if not on or (context.forced and not _is_affordable(goal, on, context)):
@@ -53,19 +42,15 @@ def _is_affordable(goal: Question, on: tuple[Expr, ...], context: Context) -> bo
 
 
 def _predict(goal: Question, on: tuple[Expr, ...], context: Context) -> Step:
-    def answer(chances: Mapping[tuple[Value, ...], Fraction], whole: Fraction) -> Stated:
-        shares = {values if values[1:] else values[0]: p / whole for values, p in chances.items()}
-        if goal.kind == "distribution":
-            return Stated({outcome: as_solved(p, goal, context) for outcome, p in shares.items()})
-        mean = mean_of([(p, outcome) for outcome, p in shares.items()])
-        return Stated(as_solved(mean, goal, context) if isinstance(mean, Fraction) else mean)
-
     if not _is_affordable(goal, on, context):
         raise NotApplicable("the network is too large to solve for each case")
     rows = []
     for case, chances in joint(on, goal.targets, goal.premise, context).items():
-        prior = sum(chances.values(), Fraction(0))
-        rows.append(Row(case, Stated(as_solved(prior, goal, context)), (), answer(chances, prior)))
+        answer = answer_from(
+            goal, ((values if values[1:] else values[0], p) for values, p in chances.items())
+        )
+        prior, answer = (as_solved(each, goal, context) for each in (Fraction(sum(chances.values())), answer))
+        rows.append(Row(case, Stated(prior), (), Stated(answer)))
     return concluded(DirectCauses(on, (), rows, False), goal, context)
 
 
@@ -76,9 +61,7 @@ class DirectCauses(TotalProbability):
         premise, causes = step.question.premise, set(names_in(*self.on))
         known, asked = spec.known_values(premise), names_in(*step.question.targets)
         is_whole = len(asked) == 1 and {*causes, *known}.issuperset(spec[asked[0]].parents)
-        is_read = is_whole and spec.ancestors(premise.names() + names_in(*spec.observations)).isdisjoint(
-            asked
-        )
+        is_read = is_whole and asked[0] not in spec.ancestors(premise.names() + names_in(*spec.observations))
         start = (
             "Take cases on ",
             phrase(*self.on, between=" and "),

@@ -13,17 +13,17 @@ from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key,
 from ponder.core.derivations.narration import numeral, phrase, summed, weighted_sum
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
-from ponder.core.documents.labels import outcome_label
+from ponder.core.documents.labels import Outcome, outcome_label
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Expr, Question, Value, Var, World, names_in, show_name
+from ponder.core.expressions import Expr, Question, Var, World, names_in, show_name
 from ponder.core.model import Joint, Spec, Variable, exactly
 from ponder.core.model.parts import Part, scope_of
-from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.world_weights import is_drawn
-from ponder.toolbox.moves import Context, number_in, outcome_in
+from ponder.errors import NotApplicable
+from ponder.inference.world_weights import Weigh, is_drawn
+from ponder.toolbox import wording
+from ponder.toolbox.moves import Context, answer_from, defined_in, listed_outcomes, number_in, outcome_in
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, conditional, elided
-from ponder.toolbox.networks.case_table import Case, listed_outcomes, proposition_of, summary
-from ponder.toolbox.networks.worlds import WeightedWorld
+from ponder.toolbox.networks.case_table import Case, proposition_of
 
 _MOST_VARIABLES, _MOST_CELLS, _MOST_PARTS = 12, 64, 20
 _MOST_NUMBERS = 12  # in the working of one entry
@@ -48,10 +48,12 @@ class Factor(NamedTuple):
         return m.Application(f"f{self.number}", [phrase(Var(name)) for name in self.names])
 
 
-def _worlds(names: Sequence[str], spec: Spec) -> list[dict[str, Value]]:
+def _cells(names: Sequence[str], spec: Spec, weigh: Weigh, known: World) -> dict[Case, Fraction]:
     if not 0 < math.prod(len(spec[name].states) for name in names) <= _MOST_CELLS:
         raise NotApplicable("a factor would be too large to show")
-    return [dict(zip(names, row)) for row in product(*(spec[name].states for name in names))]
+    with defined_in("worlds"):
+        cases = product(*(spec[name].states for name in names))
+        return {case: Fraction(exactly(weigh({**known, **dict(zip(names, case))}))) for case in cases}
 
 
 def _terms(inputs: Sequence[Factor], world: World, name: str | None, spec: Spec) -> list[list[Fraction]]:
@@ -74,22 +76,14 @@ def with_factors(goal: Question, context: Context) -> Step:
 
     def combined(inputs: Sequence[Factor], name: str | None) -> Factor:
         names = tuple(other for other in scope(inputs) if other != name)
-        cells: dict[Case, Fraction] = {
-            tuple(world.values()): Fraction(sum(map(math.prod, _terms(inputs, world, name, spec))))
-            for world in _worlds(names, spec)
-        }
+        cells = _cells(names, spec, lambda world: sum(map(math.prod, _terms(inputs, world, name, spec))), {})
         factors.append(Factor(len(factors) + 1, names, cells, None, tuple(inputs), name))
         return factors[-1]
 
-    try:
-        for part in parts:
-            names, weigh = tuple(name for name in free if name in scope_of(part)), context.weigher(part)
-            cells: dict[Case, Fraction] = {
-                tuple(w.values()): Fraction(exactly(weigh(locality.known | w))) for w in _worlds(names, spec)
-            }
-            factors.append(Factor(len(factors) + 1, names, cells, part))
-    except QuestionError as error:
-        raise NotApplicable(f"in one of the worlds, {error.message}") from None
+    for part in parts:
+        names = tuple(name for name in free if name in scope_of(part))
+        cells = _cells(names, spec, context.weigher(part), locality.known)
+        factors.append(Factor(len(factors) + 1, names, cells, part))
     left, hidden = list(factors), [name for name in free if name not in asked]
     while hidden:
         buckets = {name: [factor for factor in left if name in factor.names] for name in hidden}
@@ -97,16 +91,13 @@ def with_factors(goal: Question, context: Context) -> Step:
         hidden.remove(name)
         left = [*(factor for factor in left if name not in factor.names), combined(buckets[name], name)]
     last = left[0] if len(left) == 1 else combined(left, None)
-    total = sum(last.cells.values())
-    worlds = [
-        WeightedWorld(locality.known | dict(zip(last.names, case)), (weight / total,))
-        for case, weight in last.cells.items()
-        if weight
-    ]
-    value = summary(goal, worlds).value
-    if isinstance(value, Mapping):
-        value = {**dict.fromkeys(listed_outcomes(goal, spec), Fraction(0)), **value}
-    return Step(FactorElimination(factors, locality.known), goal, value)
+    worlds = ((locality.known | dict(zip(last.names, case)), p) for case, p in last.cells.items() if p)
+    with defined_in("cases"):
+        outcomes = [(outcome_in(goal, world), weight) for world, weight in worlds]
+    value = answer_from(goal, outcomes, listed_outcomes(goal, spec))
+    if not isinstance(value, (Mapping, Fraction)):
+        raise NotApplicable("the quantity is not rational in one of the cases")
+    return Step(FactorElimination(factors, locality.known, outcomes), goal, value)
 
 
 @dataclass
@@ -116,16 +107,12 @@ class FactorElimination(Rule):
     name = "eliminate.order"
     factors: list[Factor]
     known: World
+    outcomes: list[tuple[Outcome, Fraction]]  # of the last factor's rows that are possible
 
     def witness(self) -> Witness:
         made = [factor for factor in self.factors if factor.summed]
-        tables = [
-            {
-                "variables": list(f.names),
-                "rows": {outcome_key(c): write_number(p) for c, p in f.cells.items()},
-            }
-            for f in made
-        ]
+        rows = [{outcome_key(case): write_number(p) for case, p in factor.cells.items()} for factor in made]
+        tables = [{"variables": list(factor.names), "rows": own} for factor, own in zip(made, rows)]
         return {"order": [factor.summed for factor in made], "factors": tables}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
@@ -138,30 +125,24 @@ class FactorElimination(Rule):
                 self._definition(factor),
                 *elided(*self._table(factor, spec), labels=len(factor.names)),
             ]
-        last, question = self.factors[-1], step.question
-        weights = [weight for weight in last.cells.values() if weight]
-        is_whole = sum(weights) == 1
-        blocks.append(
-            ("Normalise: divide ", last.symbol, " by its total, ", summed(weights), ".") * (not is_whole)
-        )
-        if question.kind == "distribution" or len(weights) > MOST_SUMMED:
+        kind, weights = step.question.kind, [weight for _, weight in self.outcomes]
+        if not (is_whole := sum(weights) == 1):
+            blocks.append(
+                wording.words(
+                    "Normalise: divide {} by its total, {}.", self.factors[-1].symbol, summed(weights)
+                )
+            )
+        if kind == "distribution" or len(weights) > MOST_SUMMED:
             return Narration("Variable elimination", *blocks)
-        outcomes = [
-            (outcome_in(question, {**self.known, **dict(zip(last.names, case))}), weight)
-            for case, weight in last.cells.items()
-            if weight
-        ]
-        top = summed([weight for outcome, weight in outcomes if outcome])
-        if question.kind == "expectation":
-            top = weighted_sum((number_in(outcome), weight) for outcome, weight in outcomes)
-        return Narration(
-            "Variable elimination", *blocks, working=[top if is_whole else top / summed(weights)]
-        )
+        top = summed([weight for outcome, weight in self.outcomes if outcome])
+        if kind == "expectation":
+            top = weighted_sum((number_in(outcome), weight) for outcome, weight in self.outcomes)
+        working = [top if is_whole else top / summed(weights)]
+        return Narration("Variable elimination", *blocks, working=working)
 
     def _definition(self, factor: Factor) -> Inline:
         if factor.part is None:
-            symbols = [each.symbol for each in factor.inputs]
-            whole = m.Multiplication(symbols) if symbols[1:] else symbols[0]
+            whole = wording.product(*(each.symbol for each in factor.inputs))
             if not factor.summed:
                 return "Multiply what is left: ", m.Relation(factor.symbol, "=", whole)
             total = m.Summation(whole, phrase(Var(factor.summed)))

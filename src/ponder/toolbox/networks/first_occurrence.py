@@ -92,11 +92,10 @@ class Occurrences(NamedTuple):
 def _occurrences(goal: Question) -> Occurrences:
     (target, *others) = goal.targets
     match target:
-        case Call(op, (Call("max" | "min" as extreme, items), Const() as bound)) if (
-            op in ORDERS and not _times(items)
-        ):
+        case Call(op, (Call("max" | "min" as extreme, items), Const() as bound)) if op in ORDERS:
             is_any = (extreme == "max") == op.startswith(">")
-            target = call("or" if is_any else "and", *(call(op, item, bound) for item in items))
+            if not _times(items):
+                target = call("or" if is_any else "and", *(call(op, item, bound) for item in items))
     folds = (part for part in parts_of(target) if isinstance(part, Call) and len(part.args) >= _LEAST_TERMS)
     fold = next((part for part in folds if part.op in ("or", "and", "count", "min")), None)
     rest = rewrite(target, lambda part: _FOLD if part == fold else None)
@@ -107,10 +106,10 @@ def _occurrences(goal: Question) -> Occurrences:
         return Occurrences(goal, list(map(_opposite, fold.args)), [False] * count + [True])
     if fold.op == "min" and (times := _times(fold.args)):
         return Occurrences(goal, [arg.operands[0] for arg in fold.args], times)
-    if fold.op == "or" or (fold.op == "count" and _is_any(rest, count)):
-        return Occurrences(
-            goal, fold.args, [1] * count + [0] if fold.op == "count" else [True] * count + [False]
-        )
+    if fold.op == "or":
+        return Occurrences(goal, fold.args, [True] * count + [False])
+    if fold.op == "count" and _is_any(rest, count):
+        return Occurrences(goal, fold.args, [1] * count + [0])
     raise NotApplicable("what is asked turns on more than the first occurrence")
 
 
@@ -230,10 +229,9 @@ def _recursion(goal: Question, found: Occurrences, pattern: Pattern, chain: Chai
     @cache
     def advance(attempts: tuple[Expr, ...], letter: tuple[Value | None, ...]) -> tuple[Expr, ...] | None:
         """None once the oldest attempt has succeeded."""
+        seen = [(family, Const(value)) for family, value in zip(families, letter) if value is not None]
         left = [
-            substitute(
-                attempt, {Place(f, age).name: Const(v) for f, v in zip(families, letter) if v is not None}
-            )
+            substitute(attempt, {Place(family, age).name: value for family, value in seen})
             for age, attempt in enumerate((pattern.template, *attempts))
         ]
         if len(left) == pattern.width and evaluate(left.pop(), {}):
@@ -265,10 +263,8 @@ def _recursion(goal: Question, found: Occurrences, pattern: Pattern, chain: Chai
     worlds = [WeightedWorld({_FOLD.name: value}, (p,)) for value, p in zip(found.values, chances) if p]
     value = summary(found.goal, worlds).value
     # The table starts where every later step is alike: just before the first attempt.
-    first = max(
-        sum(stage.time < pattern.first for stage in chain.stages),
-        int(any(s.state for s in chain.stages) and not chain.start),
-    )
+    has_unknown_start = any(stage.state for stage in chain.stages) and not chain.start
+    first = max(sum(stage.time < pattern.first for stage in chain.stages), int(has_unknown_start))
     labels = _labels([state for row in rows[first:] for state in row], pattern, kernels[first:])
 
     def labelled(row: Mapping[Progress | None, Fraction]) -> Weights:
@@ -314,6 +310,10 @@ def _labels(
     return labels
 
 
+def _exact(weights: Weights) -> dict[str, str]:
+    return {state: write_number(chance) for state, chance in weights.items()}
+
+
 @dataclass
 class FirstOccurrence(Rule):
     """P(progress at t = j) = Σ P(progress at t − 1 = i) P(i → j), where a complete pattern stays complete."""
@@ -334,17 +334,12 @@ class FirstOccurrence(Rule):
 
     def witness(self) -> Witness:
         done = (row.get(_DONE, Fraction(0)) for row in self.rows[-len(self.found.terms) :])
-        witness = {
-            "stages": [stage.names for stage in self.chain.stages],
-            "done": [saved({"": chance})[""] for chance in done],
-        }
+        stages = [stage.names for stage in self.chain.stages]
+        witness = {"stages": stages, "done": [saved({"": chance})[""] for chance in done]}
         if not self.transitions:
             return witness
-        table = {
-            state: {to: write_number(p) for to, p in row.items()} for state, row in self.transitions.items()
-        }
-        start = {state: write_number(p) for state, p in self.rows[0].items()}
-        limit = self.limit.witness() if self.limit else {}
+        table = {state: _exact(row) for state, row in self.transitions.items()}
+        start, limit = _exact(self.rows[0]), self.limit.witness() if self.limit else {}
         return {**witness, "start": start, "steps": len(self.rows) - 1, "transitions": table, "limit": limit}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
@@ -377,9 +372,8 @@ class FirstOccurrence(Rule):
     def _last_that_matters(self) -> int:
         """The last term for which it makes a difference whether it is the first to hold."""
         holds = self.found.truths()
-        return max(
-            (p for p, each in enumerate(holds) if each != holds[-1]), default=len(self.found.terms) - 1
-        )
+        differing = (place for place, each in enumerate(holds) if each != holds[-1])
+        return max(differing, default=len(self.found.terms) - 1)
 
     def _working(self, step: Step) -> list[Math]:
         goal, values = self.found.goal, self.found.values
@@ -390,14 +384,8 @@ class FirstOccurrence(Rule):
 
         if goal.kind == "expectation" and goal.targets == (_FOLD,) and list(values[:-1]) == times:
             t, first = m.Symbol("t"), m.Claim(m.Phrase(f"first {_DONE} at t"))
-            return [
-                m.Addition(
-                    [
-                        numeral(number_in(values[-1])) * (1 - done(times[-1])),
-                        m.Summation(t * first, t, times[0], times[-1]),
-                    ]
-                )
-            ]
+            never = numeral(number_in(values[-1])) * (1 - done(times[-1]))
+            return [never + m.Summation(t * first, t, times[0], times[-1])]
         if not (holds := self.found.truths()):
             return []
         # The conclusion holds over stretches of time, and each is a difference between two rows.

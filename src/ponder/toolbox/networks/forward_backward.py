@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key, rounded
-from ponder.core.derivations.narration import numeral, phrase, vector
+from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key
+from ponder.core.derivations.narration import numeral, phrase, vector, weighted_sum
 from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Inline
@@ -19,9 +19,9 @@ from ponder.core.expressions.rewriting import weighted_terms
 from ponder.core.model import Spec, Variable
 from ponder.core.model.parts import Part, scope_of
 from ponder.errors import NotApplicable
-from ponder.toolbox.moves import Context, Finish
+from ponder.toolbox.moves import Context, Finish, inexact, listed_outcomes
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, elided
-from ponder.toolbox.networks.case_table import listed_outcomes, proposition_of, summary
+from ponder.toolbox.networks.case_table import proposition_of, summary
 from ponder.toolbox.networks.chains import Chain, ChainState, Stage, advanced, chain_of, place_of, unfolded
 from ponder.toolbox.networks.transitions import (
     LONG_RUN,
@@ -37,6 +37,7 @@ from ponder.toolbox.networks.transitions import (
     transitions_shown,
 )
 from ponder.toolbox.networks.worlds import WeightedWorld
+from ponder.toolbox.wording import dotted, words
 
 _EFFORT, _INCIDENTAL, _WITH_WIDE_TABLES = 2.5, 3, 20
 _MOST_BRANCHES = 24  # from one state, in a chain that a reader can follow
@@ -61,11 +62,8 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
         if len(sequence) < 2 or any(stage.evidence for stage in chain.stages):
             raise NotApplicable("what is asked does not belong to one step of the chain")
         chain = chain_of(locality, context, sequence, may_round=may_round)
-        if all(
-            type(part) is Is and len(part.states) == 1 and part.name in stage.state
-            for stage in chain.stages
-            for part in stage.evidence
-        ):
+        parts = ((part, stage.state) for stage in chain.stages for part in stage.evidence)
+        if all(type(part) is Is and len(part.states) == 1 and part.name in state for part, state in parts):
             raise NotApplicable("what is asked is one path, whose probability is a product")
     stages, tail = _with_tail(chain, () if sequence else names_in(*asked.targets), spec)
     families = {tuple(chain.places[name].family for name in stage.state) for stage in stages}
@@ -157,18 +155,11 @@ class _Passes:
             for with_evidence in (False, True)[: 1 + bool(stage.evidence)]:
                 sources = [self.states[label] for label in row]
                 kernel = self.chain.kernel(stage, names, sources, self.context, with_evidence)
-                kernels.append(
-                    {
-                        label: {self._label(to): p for to, p in moves.items()}
-                        for label, moves in zip(row, kernel.values())
-                    }
-                )
-            rows = [advanced(row, each) for each in kernels]
+                labelled = ({self._label(to): p for to, p in moves.items()} for moves in kernel.values())
+                kernels.append(dict(zip(row, labelled)))
+            rows, names = [advanced(row, each) for each in kernels], stage.state
             total = sum(rows[-1].values(), Fraction(0)) if stage.evidence else Fraction(1)
-            row, names = (
-                {s: p / total for s, p in rows[-1].items()} if stage.evidence else rows[0],
-                stage.state,
-            )
+            row = {state: p / total for state, p in rows[-1].items()} if stage.evidence else rows[0]
             updates.append(Update(stage.time, rows[0], total, row, kernels[0], kernels[-1]))
         return updates
 
@@ -187,9 +178,7 @@ class _Passes:
         value = sum(rule.means, Fraction(0))
         # If the sum counts the steps until the chain comes to rest, it tends to their mean number.
         table = rule.transitions or {}
-        moving = [
-            sum(p for state, p in row.items() if set(table.get(state, ())) != {state}) for _, row in rule.rows
-        ]
+        moving = [sum(p for s, p in row.items() if set(table.get(s, ())) != {s}) for _, row in rule.rows]
         if len(rule.updates) >= LONG_RUN and value in (sum(moving), sum(moving[:-1])):
             rule.limit = limit_of(rule.transitions, rule.rows[0][1], None, value)
         return Step(rule, self.goal, value)
@@ -207,11 +196,8 @@ class _Passes:
             }
             rule.messages.insert(0, message)
         weights = {state: p * message[state] for state, p in updates[self.place].posterior.items()}
-        whole, tree, names = (
-            sum(weights.values()),
-            self.tail.tree(self.context),
-            self.chain.stages[self.place].state,
-        )
+        whole, tree = sum(weights.values()), self.tail.tree(self.context)
+        names = self.chain.stages[self.place].state
         rule.shares = {state: weights[state] / whole for state in rule.states if weights.get(state)}
         has_limit = len(updates) >= LONG_RUN and not any(stage.evidence for stage in self.chain.stages)
         worlds = {s: tree.grow(self._world(names, s)) for s in (rule.states if has_limit else rule.shares)}
@@ -226,9 +212,7 @@ class _Passes:
         return self._ended(rule, value)
 
     def _ended(self, rule: Recursion, value: Result) -> Step:
-        if self.is_rounded and isinstance(value, Mapping):
-            return Step(rule, self.goal, {outcome: rounded(Fraction(p)) for outcome, p in value.items()})
-        return Step(rule, self.goal, rounded(_number(value)) if self.is_rounded else value)
+        return Step(rule, self.goal, inexact(value) if self.is_rounded else value)
 
     def _limit(self, rule: Recursion, value: Result) -> Limit | None:
         """A distribution has one only if it is near to being stationary."""
@@ -273,9 +257,8 @@ class Recursion(Rule):
         self, chain: Chain, start: Weights, updates: list[Update], states: Mapping[str, str], is_rounded: bool
     ) -> None:
         self.chain, self.updates, self.states, self.is_rounded = chain, updates, list(states), is_rounded
-        self.rows = [(updates[0].time - 1, start)] * bool(chain.start) + [
-            (u.time, u.posterior) for u in updates
-        ]
+        self.rows = [(updates[0].time - 1, start)] * bool(chain.start)
+        self.rows += [(update.time, update.posterior) for update in updates]
         self.transitions = common(update.kernel for update in updates[not chain.start :])
         self.messages: list[Weights] = []
         self.shares: Weights = {}
@@ -284,40 +267,31 @@ class Recursion(Rule):
         self.limit: Limit | None = None
 
     def witness(self) -> Witness:
-        stages = [
-            {
-                "variables": stage.names,
-                "state": list(stage.state),
-                "row": saved(update.posterior, self.is_rounded),
-            }
-            for stage, update in zip(self.chain.stages, self.updates)
-        ]
+        rows = (saved(update.posterior, self.is_rounded) for update in self.updates)
+        stages = [stage.witness(row=row) for stage, row in zip(self.chain.stages, rows)]
         return {"stages": stages, "limit": self.limit.witness() if self.limit else {}}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         chain, now = self.chain, m.Phrase(self.chain.written("t"))
         names = [name for stage in chain.stages for name in stage.state]
-        is_renamed = any(
-            chain.places[name].name != name and chain.places[name].family == "state[{}]" for name in names
+        is_renamed = any(chain.places[n].name != n and chain.places[n].family == "state[{}]" for n in names)
+        text = (
+            "The variables {} form a Markov chain: each depends on the past only through the one before it."
         )
-        start: Inline = (
-            ("Write ", now, " for ", phrase(*names), " in turn. ") * is_renamed,
-            "The variables ",
-            now,
-            " form a Markov chain: each depends on the past only through the one before it.",
-            " Every step has the same transition probabilities." * bool(self.transitions),
+        start = (
+            words("Write {} for {} in turn. ", now, phrase(*names)) if is_renamed else "",
+            words(text, now),
         )
-        blocks: list[Block] = [
-            start,
-            *(transitions_shown(self.transitions, self.states) if self.transitions else ()),
-        ]
-        if not self.transitions:
+        if self.transitions:
+            alike = " Every step has the same transition probabilities."
+            blocks = [(start, alike), *transitions_shown(self.transitions, self.states)]
+        else:
             moves = [(update.time, update.kernel) for update in self.updates[not chain.start :]]
-            blocks += changing_transitions_shown(moves, self.states)
+            blocks = [start, *changing_transitions_shown(moves, self.states)]
         if any(stage.evidence for stage in chain.stages):
             title = "Forward and backward recursions" if self.messages else "Forward recursion"
             return Narration(
-                title, *blocks, *self._filtered(spec), *self._smoothed(), working=self._working(step)
+                title, *blocks, *self._filtered(), *self._smoothed(), working=self._working(step)
             )
         times, rows = zip(*self.rows)
         table: list[Block] = [
@@ -329,20 +303,15 @@ class Recursion(Rule):
         quantity = "the probability that the conclusion holds in the end"
         if step.question.kind == "expectation":
             quantity = (
-                "the mean number of steps to come" if self.means else "the mean of what is asked, in the end"
+                f"the mean {'number of steps to come' if self.means else 'of what is asked, in the end'}"
             )
         told = Told("Forward recursion", blocks, table, len(rows) - 1, self._working(step))
         return told.narration(self.limit, step.value, self.states, quantity)
 
     def _rule(self) -> Inline:
         now, before = (m.Phrase(self.chain.written(time)) for time in ("t", "t-1"))
-        return (
-            m.Claim(now),
-            " is the sum, over the values of ",
-            before,
-            ", of ",
-            m.Claim(before) * m.Claim(now, before),
-        )
+        text = "{} is the sum, over the values of {}, of {}"
+        return words(text, m.Claim(now), before, m.Claim(before) * m.Claim(now, before))
 
     def _vector(self, weights: Mapping[str, Fraction | None]) -> Math:
         return vector(m.Phrase("–") if (p := weights.get(s, 0)) is None else numeral(p) for s in self.states)
@@ -355,20 +324,18 @@ class Recursion(Rule):
 
         return phrase(*map(finding, stage.evidence))
 
-    def _filtered(self, spec: Spec) -> list[Block]:
+    def _filtered(self) -> list[Block]:
         count = len(self.updates) - len(self.messages)
         pairs = list(zip(self.chain.stages, self.updates))[:count]
         text = (
             "At each step, predict the state by carrying the row before through the transitions. Then "
             "update: multiply by the likelihood of what is seen, and divide by the total."
         )
-        if not any(stage.evidence for stage, _ in pairs):
+        if is_unseen := not any(stage.evidence for stage, _ in pairs):
             text = (
                 "Nothing is seen up to the step that is asked about, so carry the distribution forward to it."
             )
-        if not any(stage.evidence for stage, _ in pairs) or (
-            len(self.states) > _MOST_IN_A_VECTOR and self.shares
-        ):
+        if is_unseen or (len(self.states) > _MOST_IN_A_VECTOR and self.shares):
             times, rows = zip(*self.rows[: count + bool(self.chain.start)])
             return [text, *rows_shown(times, rows, self.states, m.Phrase(self.chain.written("t")))]
         cells: list[list[Inline]] = []
@@ -413,8 +380,7 @@ class Recursion(Rule):
 
     def _working(self, step: Step) -> list[Math]:
         if self.means:
-            means = list(map(numeral, self.means))
-            return [m.Addition(means if len(means) <= MOST_SUMMED else [*means[:4], m.DOTS, means[-1]])]
+            return [m.Addition(dotted(list(map(numeral, self.means)), MOST_SUMMED, 4))]
         if not self.shares:
             totals = [numeral(u.total) for stage, u in zip(self.chain.stages, self.updates) if stage.evidence]
             return [m.Multiplication(totals)] * (len(totals) <= 2 * MOST_SUMMED)
@@ -434,13 +400,8 @@ class Recursion(Rule):
         if self.messages or self.limit or len(self.rows) < 2:
             return []
         if self.chain.stages[-1].evidence:
-            return [
-                numeral(last.prediction[state]) * numeral(last.likelihood(state) or 0) / numeral(last.total)
-            ]
+            weight = numeral(last.prediction[state]) * numeral(last.likelihood(state) or 0)
+            return [weight / numeral(last.total)]
         before = self.rows[-2][1]
-        terms = [
-            numeral(before[s]) * numeral(q)
-            for s in self.states
-            if s in before and (q := last.kernel[s].get(state))
-        ]
-        return [m.Addition(terms)] * (len(terms) <= MOST_SUMMED)
+        pairs = [(before[s], q) for s in self.states if s in before and (q := last.kernel[s].get(state))]
+        return [weighted_sum(pairs)] * (len(pairs) <= MOST_SUMMED)

@@ -17,13 +17,7 @@ from ponder.errors import NotApplicable
 from ponder.toolbox.moves import Context, Finish, assume, evidence_of
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, Layout
 from ponder.toolbox.networks.case_table import CaseTable, Row, Stated, cases_of, settled_answer
-from ponder.toolbox.networks.solved_tables import (
-    affordable_solutions,
-    as_solved,
-    concluded,
-    effort_of,
-    joint,
-)
+from ponder.toolbox.networks.solved_tables import affordable_solutions, as_solved, concluded, effort_of, joint
 
 _MOST_IN_TURN = 20  # findings; any more are taken together, last
 _MOST_HYPOTHESES, _MOST_COLUMNS = 64, 4
@@ -92,27 +86,17 @@ class LikelihoodRatios(CaseTable):
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         layout = Layout(self, step, spec)
-        likelihoods = [
-            [
-                layout.fraction(row.likelihoods[place]) if row.likelihoods[place:] else None
-                for row in self.rows
-            ]
-            for place in range(len(self.evidence))
-        ]
         has_odds = step.question.kind == "probability" and len(self.rows) == 2
         if has_odds and all(row.answer is not None for row in self.rows):
             return self._odds(layout)
-        return self._distributions(layout, likelihoods)
+        return self._distributions(layout)
 
     def _labels(self) -> list[Inline]:
-        return [
-            phrase(part)
-            if len(parts := conjuncts(part)) == 1
-            else f"the other {counted(len(parts), 'finding')}"
-            if place
-            else f"all {counted(len(parts), 'finding')}"
-            for place, part in enumerate(self.evidence)
-        ]
+        labels: list[Inline] = []
+        for part in self.evidence:
+            count, which = len(conjuncts(part)), "the other" if labels else "all"
+            labels.append(phrase(part) if count == 1 else f"{which} {counted(count, 'finding')}")
+        return labels
 
     def _odds(self, layout: Layout) -> Narration:
         (holds, fails), number = self.rows, layout.number
@@ -148,17 +132,15 @@ class LikelihoodRatios(CaseTable):
         ranked = sorted(zip(ratios, self._labels()), key=lambda pair: pair[0])
         (least, against), (most, favouring) = ranked[0], ranked[-1]
         support = ("The strongest evidence for H is ", favouring, ".") * (most > 1)
-        doubt = (
-            " The strongest against it is " if support else "The strongest evidence against H is ",
-            against,
-            ".",
-        )
-        return support, doubt * (least < 1)
+        doubt = " The strongest against it is " if support else "The strongest evidence against H is "
+        return support, (doubt, against, ".") * (least < 1)
 
-    def _distributions(self, layout: Layout, likelihoods: list[list[Fraction | None]]) -> Narration:
+    def _distributions(self, layout: Layout) -> Narration:
         weights = [layout.fraction(row.prior) for row in self.rows]
         stages: list[tuple[Inline, str, Sequence[Fraction | None]]] = [("", "prior", weights)]
-        for label, column in zip(self._labels(), likelihoods):
+        for place, label in enumerate(self._labels()):
+            entries = (row.likelihoods[place : place + 1] for row in self.rows)  # a row ends at a 0
+            column = [layout.fraction(*entry) if entry else None for entry in entries]
             weights = [weight * (each or 0) for weight, each in zip(weights, column)]
             whole = sum(weights)
             weights = [weight / whole for weight in weights]
@@ -175,10 +157,8 @@ class LikelihoodRatios(CaseTable):
 
         blocks: list[Block] = [grid(sorted(ranked[:_MOST_COLUMNS]))]
         if len(ranked) > _MOST_COLUMNS:
-            blocks += [
-                f"These are the {_MOST_COLUMNS} likeliest of {len(ranked)} values.",
-                Details([grid(sorted(ranked))]),
-            ]
+            note = f"These are the {_MOST_COLUMNS} likeliest of {len(ranked)} values."
+            blocks += [note, Details([grid(sorted(ranked))])]
         start = (
             "Start from the prior distribution. Multiply it by the likelihood of each finding in turn, which "
             "is the finding's probability given the value and the findings above it, and rescale to a total "
@@ -186,8 +166,6 @@ class LikelihoodRatios(CaseTable):
         )
         working: list[Math] = []
         if layout.step.question.kind == "expectation" and len(weights) <= MOST_SUMMED:
-            pairs = [
-                (row.answer, weight) for row, weight in zip(self.rows, weights) if row.answer is not None
-            ]
+            pairs = [(row.answer, w) for row, w in zip(self.rows, weights) if row.answer is not None]
             working = [m.Addition([layout.entry(answer) * layout.number(weight) for answer, weight in pairs])]
         return Narration("Bayes' rule, one finding at a time", start, *blocks, working=working)

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ from ponder.core.derivations import Narration, Rule, Step, Witness, outcome_key
 from ponder.core.derivations.narration import numeral, phrase, weighted_sum
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Grid, Inline
-from ponder.core.expressions import Call, Const, Expr, Question, Value, Var, World, evaluate, names_in
+from ponder.core.expressions import Const, Expr, Question, Value, Var, World, evaluate, names_in
 from ponder.core.expressions.evaluation import calculate
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.residuals import Residuals
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.model import Spec, Table
-from ponder.errors import NotApplicable, QuestionError
-from ponder.toolbox.moves import Context, Finish, number_in, texts
+from ponder.errors import NotApplicable
+from ponder.toolbox.moves import Context, Finish, defined_in, number_in, texts
 from ponder.toolbox.networks.case_layout import MOST_SUMMED
 from ponder.toolbox.networks.case_table import summary
 from ponder.toolbox.networks.chains import Chain, advanced, chain_of, grouped, unfolded
@@ -38,10 +40,15 @@ from ponder.toolbox.networks.transitions import (
     transitions_shown,
 )
 from ponder.toolbox.networks.worlds import WeightedWorld
+from ponder.toolbox.wording import listed, words
 
 _EFFORT = 5
 _LEAST_STEPS, _MOST_STEPS, _WIDEST = 5, 200, 3
 _MOST_STATES, _MOST_TOTALS, _MOST_WORK = 32, 2, 400_000
+_STATE = (
+    "Go through the steps in turn. Until the answer is settled, all that matters of the past is {}. That is "
+    "the state. Once the answer is settled, it stays so."
+)
 
 
 class Memory(NamedTuple):
@@ -59,31 +66,20 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
 
 def finishes(goal: Question, context: Context) -> Iterator[Finish]:
     asked = unfolded(goal, context.spec)
-    if (
-        goal.kind == "density"
-        or goal.targets[1:]
-        or not _LEAST_STEPS <= len(names_in(*asked.targets)) <= _MOST_STEPS
-    ):
+    is_sequence = _LEAST_STEPS <= len(names_in(*asked.targets)) <= _MOST_STEPS
+    if goal.kind == "density" or goal.targets[1:] or not is_sequence:
         raise NotApplicable("what is asked is not about a sequence of steps")
     chain = chain_of(context.locate(asked), context)
-    sums = {
-        part: frozenset(part.args)
-        for part in parts_of(*asked.targets)
-        if isinstance(part, Call) and part.op in ("+", "count") and len(part.args) > _WIDEST
-    }
-    totals: list[Expr] = [
-        part for part, own in sums.items() if not any(own < other for other in sums.values())
-    ]
+    wide = (part for part in parts_of(*asked.targets) if len(part.operands) > _WIDEST)
+    sums = {part: frozenset(part.operands) for part in wide if is_call(part, "+", "count")}
+    totals = [part for part, own in sums.items() if not any(own < other for other in sums.values())]
     is_plain = len(chain.stages) >= _LEAST_STEPS and not any(stage.evidence for stage in chain.stages)
     memories = product(range(_WIDEST + 1), range(bool(totals), len(totals) + 1))
     for window, count in memories if is_plain and len(totals) <= _MOST_TOTALS else ():
         rule = RunningTotals(chain, window, totals[:count], [], [], {})
-        try:
+        with defined_in("outcomes"):
             if rule.run(asked, context):
-                yield Finish(lambda: rule.step(goal), _EFFORT)  # noqa: B023
-                return
-        except QuestionError as error:
-            raise NotApplicable(f"in one of the outcomes, {error.message}") from None
+                return iter([Finish(partial(rule.step, goal), _EFFORT)])
     raise NotApplicable("what is asked turns on more of the past than a few totals and values")
 
 
@@ -115,9 +111,8 @@ class RunningTotals(Rule):
                 time = max((chain.places[n].time for n in names_in(term) if n in chain.places), default=first)
                 due.setdefault((time, total), []).append(term)
         for index, stage in enumerate(chain.stages):
-            recent = (
-                name for each in chain.stages[: index + 1][::-1][: self.window][::-1] for name in each.names
-            )
+            window = chain.stages[max(0, index + 1 - self.window) : index + 1]
+            recent = (name for each in window for name in each.names)
             kept = list(dict.fromkeys((*filter(mentioned.__contains__, recent), *stage.state)))
             tree, kernel, reached = stage.tree(context), dict[str, Weights](), dict[str, Memory]()
             terms = [due.get((stage.time, total), []) for total in self.totals]
@@ -166,10 +161,7 @@ class RunningTotals(Rule):
         return Step(self, goal, summary(goal._replace(targets=(Var(""),)), worlds).value)
 
     def witness(self) -> Witness:
-        stages = [
-            {"variables": stage.names, "state": list(stage.state), "row": saved(row)}
-            for stage, row in zip(self.chain.stages, self.rows)
-        ]
+        stages = [stage.witness(row=saved(row)) for stage, row in zip(self.chain.stages, self.rows)]
         limit = self.limit.witness() if self.limit else {}
         return {"stages": stages, "window": self.window, "totals": texts(self.totals), "limit": limit}
 
@@ -184,20 +176,10 @@ class RunningTotals(Rule):
             for t in self.totals
         ]
         if self.window or chain.stages[0].state:
-            parts.insert(
-                0, f"the values of the last {self.window} steps" if self.window > 1 else "the latest value"
-            )
-        blocks: list[Block] = [
-            (
-                "Go through the steps in turn. Until the answer is settled, all that matters of the past is ",
-                *(
-                    (" and " * bool(place), part)
-                    for place, part in enumerate(parts or ["that it is still open"])
-                ),
-                ". That is the state. Once the answer is settled, it stays so.",
-            ),
-            *(transitions_shown(self._transitions, states) if self._transitions else self._draws(spec)),
-        ]
+            latest = f"the values of the last {self.window} steps" if self.window > 1 else "the latest value"
+            parts.insert(0, latest)
+        moves = transitions_shown(self._transitions, states) if self._transitions else self._draws(spec)
+        blocks = [words(_STATE, listed(parts or ["that it is still open"], " and ", " and ")), *moves]
         table = [TABLE_OF_STATES, *rows_shown(times, rows, states, "state")]
         told = Told("Recursion on the state", blocks, table, len(self.rows), self._working(step, states, end))
         return told.narration(self.limit, step.value, states, "the probability that the conclusion holds")
@@ -214,10 +196,8 @@ class RunningTotals(Rule):
             cells: list[Inline] = ["probability", *map(numeral, rows[0].values())]
             return ["The steps are independent and alike.", Grid([now, *rows[0]], [cells], labels=1)]
         values, times = list({value: 0 for row in rows for value in row}), [s.time for s in self.chain.stages]
-        return [
-            ("The steps are independent, with these distributions of ", now, "."),
-            *rows_shown(times, rows, values, now),
-        ]
+        text = "The steps are independent, with these distributions of ", now, "."
+        return [text, *rows_shown(times, rows, values, now)]
 
     def _working(self, step: Step, states: Sequence[str], end: int) -> list[m.Math]:
         last: Mapping[str, Fraction] = self.rows[-1]

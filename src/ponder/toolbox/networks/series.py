@@ -14,6 +14,7 @@ from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, Layout, conditional
 from ponder.toolbox.networks.case_table import Row, value_in
+from ponder.toolbox.wording import power, product, shifted
 
 _LARGEST_COEFFICIENT = 10**6
 
@@ -58,14 +59,14 @@ class Series:
     def description(self) -> Inline:
         layout, (first, last) = self.layout, (self.span[0], self.span[-1])
         start = "For ", self.index, f" in {first}..{last}, "
-        prior = m.Relation(conditional(layout.subject, layout.rest), "=", _product(self.prior))
+        prior = m.Relation(conditional(layout.subject, layout.rest), "=", product(*self.prior))
         if layout.findings:
             likelihood = conditional(layout.findings, *layout.subject, layout.rest)
-            other = m.Relation(likelihood, "=", _product(self.likelihood))
+            other = m.Relation(likelihood, "=", product(*self.likelihood))
         else:
             question = layout.step.question
             given = question._replace(premise=question.premise.assuming(*layout.subject))
-            other = m.Relation(claim(given), "=", _product(self.answer))
+            other = m.Relation(claim(given), "=", product(*self.answer))
         rest = " The evidence rules out every other value." * (len(self.span) < len(layout.table.rows))
         return start, prior, " and ", other, ".", rest
 
@@ -73,10 +74,10 @@ class Series:
         layout, weight = self.layout, [*self.prior, *self.likelihood]
         if layout.step.question.kind == "distribution":
             return []
-        top = m.Summation(_product([*self.answer, *weight]), self.index, self.wanted[0], self.wanted[-1])
+        top = m.Summation(product(*self.answer, *weight), self.index, self.wanted[0], self.wanted[-1])
         if not layout.findings:
             return [top]
-        bottom = m.Summation(_product(weight), self.index, self.span[0], self.span[-1])
+        bottom = m.Summation(product(*weight), self.index, self.span[0], self.span[-1])
         whole = Fraction(layout.step.number) * layout.total
         return [top / bottom, layout.number(whole) / layout.number(layout.total)]
 
@@ -92,10 +93,6 @@ def _likelihood(index: Math, span: range, rows: list[list[Fraction]]) -> list[Ma
     """A factor of 1 is missing from its row, as 1/n is where n is 1."""
     longest = max(map(len, rows))
     return product_formula(index, span, [row if set(row) - {1} else [Fraction(1)] * longest for row in rows])
-
-
-def _product(factors: list[Math]) -> Math:
-    return m.Multiplication(factors) if len(factors) > 1 else factors[0] if factors else numeral(1)
 
 
 def product_formula(
@@ -115,7 +112,7 @@ def product_formula(
             continue
         if (formula := _formula(index, points, column)) is None:
             return None
-        factors.append(formula**count if count > 1 else formula)
+        factors.append(power(formula, count))
     return factors
 
 
@@ -137,7 +134,7 @@ def _line(index: Math, points: Sequence[int], values: Sequence[Fraction]) -> tup
     if scale > _LARGEST_COEFFICIENT or any(start + slope * x != y for x, y in zip(points, values)):
         return None
     times, plus = int(slope * scale), int(start * scale)
-    term = index if abs(times) == 1 else m.Multiplication((abs(times), index), sign="")
+    term = product(abs(times), index, sign="")
     if times < 0:
         return (plus - term if plus else m.Negation(term)), scale
-    return (term + plus if plus > 0 else term - -plus if plus else term), scale
+    return shifted(term, plus), scale

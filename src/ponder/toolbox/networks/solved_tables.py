@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from ponder.core.derivations import Step, rounded
+from ponder.core.derivations import Step
 from ponder.core.derivations.formulas import conclude
-from ponder.core.derivations.values import Amount
+from ponder.core.derivations.values import Result
 from ponder.core.expressions import Expr, Likelihood, Premise, Question, Value, names_in
 from ponder.core.model import NoisyMax, Table
 from ponder.errors import NotApplicable
 from ponder.inference.relevance import ancestry
 from ponder.limits import MAX_CHECKED_CELLS
-from ponder.toolbox.moves import Context
+from ponder.toolbox.moves import Context, inexact
 from ponder.toolbox.networks.case_table import Case, CaseTable
 
 # The effort of such a table. A network's is preferred to a long argument by hand, and any other only to a
@@ -74,13 +74,11 @@ def joint(
     return groups
 
 
-def as_solved(number: Fraction, goal: Question, context: Context) -> Amount:
-    return number if context.numbers.is_exact and not context.is_rounded(goal) else rounded(number)
+def as_solved(value: Result, goal: Question, context: Context) -> Result:
+    return value if context.numbers.is_exact and not context.is_rounded(goal) else inexact(value)
 
 
 def concluded(table: CaseTable, goal: Question, context: Context) -> Step:
     table.order = _order_for_checking(table.on, goal.premise, context)
     value = conclude(table, goal, table.formula(goal, context.spec), ()).value
-    if isinstance(value, Mapping):
-        return Step(table, goal, {o: as_solved(Fraction(p), goal, context) for o, p in value.items()})
-    return Step(table, goal, as_solved(Fraction(value), goal, context))
+    return Step(table, goal, as_solved(value, goal, context))

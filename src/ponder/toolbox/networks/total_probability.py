@@ -13,10 +13,11 @@ from ponder.core.documents.labels import outcome_label
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Premise
 from ponder.core.model import Spec
-from ponder.toolbox.hypotheses import FEW_STATES
+from ponder.toolbox.moves import FEW_STATES
 from ponder.toolbox.networks.case_layout import MOST_SUMMED, Layout, conditional, cut_arrows, elided
 from ponder.toolbox.networks.case_table import CaseTable, Stated
 from ponder.toolbox.networks.series import Series
+from ponder.toolbox.wording import words
 
 _HEADS = {"expectation": "E", "density": "density"}
 
@@ -29,19 +30,11 @@ class TotalProbability(CaseTable):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         layout = Layout(self, step, spec)
         is_mean = step.question.kind == "expectation"
-        start = (
-            "Take cases on ",
-            phrase(*self.on, between=" and "),
-            f", and weigh the {'mean' if is_mean else 'answer'} in each by the probability of the case.",
-        )
-        blocks, working = self.shown(layout, step.question.premise, step.question.premise)
-        return Narration(
-            "Total expectation" if is_mean else "Total probability",
-            cut_arrows(step.question.premise, spec),
-            start,
-            *blocks,
-            working=working,
-        )
+        text = "Take cases on {}, and weigh the {} in each by the probability of the case."
+        start = words(text, phrase(*self.on, between=" and "), "mean" if is_mean else "answer")
+        blocks, working = self.shown(layout, premise := step.question.premise, premise)
+        title = "Total expectation" if is_mean else "Total probability"
+        return Narration(title, cut_arrows(premise, spec), start, *blocks, working=working)
 
     def shown(self, layout: Layout, before: Premise, within: Premise) -> tuple[list[Block], list[Math]]:
         """The table and the working. The cases are given one premise, and the answers another."""
@@ -60,15 +53,11 @@ class TotalProbability(CaseTable):
             notes.append("Cases with the same answer share a row.")
         blocks: list[Block] = [" ".join(map(str, notes))]
         if isinstance(layout.step.value, Mapping):
-            outcomes = list(layout.step.value)
-            headings[2:] = (
-                [conditional([outcome_label(o)], "case") for o in outcomes]
-                if len(outcomes) <= FEW_STATES
-                else [answer]
-            )
-            for row, line in zip(rows, lines) if len(outcomes) <= FEW_STATES else ():
-                assert isinstance(line.answer, Mapping)
-                row[2:] = [layout.number(Fraction(line.answer.get(outcome, 0))) for outcome in outcomes]
+            if len(outcomes := list(layout.step.value)) <= FEW_STATES:
+                headings[2:] = [conditional([outcome_label(outcome)], "case") for outcome in outcomes]
+                for row, line in zip(rows, lines):
+                    assert isinstance(line.answer, Mapping)
+                    row[2:] = [layout.number(Fraction(line.answer.get(outcome, 0))) for outcome in outcomes]
             return [*blocks, *elided(headings, rows)], []
         if series := Series.of(layout):
             return [series.description(), *elided(headings, rows)], series.working()

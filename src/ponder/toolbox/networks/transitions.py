@@ -13,11 +13,12 @@ from typing import Literal, NamedTuple
 
 from ponder.core.derivations import Narration, rounded, write_number
 from ponder.core.derivations.narration import fraction, numeral
-from ponder.core.derivations.values import Result
+from ponder.core.derivations.values import Amount, Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Details, Grid, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.toolbox.networks.case_layout import elided, listed
+from ponder.toolbox.wording import shifted, words
 
 Weights = Mapping[str, Fraction]  # by state
 Transitions = Mapping[str, Weights]
@@ -60,9 +61,7 @@ def transitions_shown(table: Transitions, states: Sequence[str]) -> list[Block]:
     if len(states) <= MOST_COLUMNS:
         rows: list[list[Inline]] = [[s, *(numeral(table[s].get(to, 0)) for to in states)] for s in sources]
         return [Grid(["from", *(f"to {state}" for state in states)], rows, labels=1)]
-    return elided(
-        ["from", "it moves"], [[state, _moves(table[state].items())] for state in sources], labels=2
-    )
+    return elided(["from", "it moves"], [[s, _moves(table[s].items())] for s in sources], labels=2)
 
 
 def changing_transitions_shown(
@@ -70,10 +69,7 @@ def changing_transitions_shown(
 ) -> list[Block]:
     """A row for each step and each state before it."""
     rows = [[str(time), s, _moves(table[s].items())] for time, table in steps for s in states if s in table]
-    return [
-        "The transitions change from step to step.",
-        *elided(["step", "from", "it moves"], rows, labels=3),
-    ]
+    return ["The transitions change from step to step.", *elided(["step", "from", "it moves"], rows, 3)]
 
 
 def _moves(moves: Iterable[tuple[Inline, Fraction]]) -> Inline:
@@ -87,19 +83,13 @@ def _moves(moves: Iterable[tuple[Inline, Fraction]]) -> Inline:
     )
 
 
-def _shifted(step: int) -> Math:
-    k = m.Symbol("k")
-    return k + step if step > 0 else k - -step if step else k
-
-
 def _walk(table: Transitions, sources: Sequence[str]) -> Inline:
     """Empty unless all but a few states are numbers from which it takes the same steps."""
     groups: dict[tuple[tuple[int, Fraction], ...], list[int]] = defaultdict(list)
     for state in sources:
         if all(each.removeprefix("-").isdecimal() for each in (state, *table[state])):
-            groups[tuple(sorted((int(to) - int(state), p) for to, p in table[state].items()))].append(
-                int(state)
-            )
+            moves = sorted((int(to) - int(state), p) for to, p in table[state].items())
+            groups[tuple(moves)].append(int(state))
     steps, alike = max(groups.items(), key=lambda pair: len(pair[1]), default=((), []))
     others = [state for state in sources if state not in map(str, alike)]
     if len(alike) < 3 or len(others) > _MOST_EXCEPTIONS:
@@ -107,7 +97,7 @@ def _walk(table: Transitions, sources: Sequence[str]) -> Inline:
     resting = [state for state in others if set(table[state]) == {state}]
     return (
         f"From each k in {listed(alike)} it moves ",
-        _moves((_shifted(step), p) for step, p in reversed(steps)),
+        _moves((shifted(m.Symbol("k"), step), p) for step, p in reversed(steps)),
         ".",
         *((f" From {s} it moves ", _moves(table[s].items()), ".") for s in others if s not in resting),
         f" It stays at {' and at '.join(resting)}." * bool(resting),
@@ -153,6 +143,9 @@ class Limit(NamedTuple):
     def witness(self) -> dict[str, object]:
         return {self.kind: {state: write_number(value) for state, value in self.values.items()}}
 
+    def is_near(self, value: Amount, share: Fraction) -> bool:
+        return abs(Fraction(value) - self.answer) <= share * abs(self.answer)
+
     def shown(self, states: Sequence[str], quantity: Inline) -> list[Block]:
         table, start = self.table, self.start
         if self.kind == "stationary":
@@ -167,28 +160,15 @@ class Limit(NamedTuple):
             return [text, *self._solution("π", states, equations)]
         resting = [state for state in states if set(table[state]) == {state}]
         one = [1] * (self.kind == "waiting")
-        equations = [
-            m.Relation(
-                _at("h", s), "=", _exactly(self.values[s]) if s in resting else _sum("h", table[s], *one)
-            )
-            for s in states
-        ]
+        sides = (_exactly(self.values[s]) if s in resting else _sum("h", table[s], *one) for s in states)
+        equations = [m.Relation(_at("h", state), "=", side) for state, side in zip(states, sides)]
         limit = m.Addition([_at("h", s) if p == 1 else numeral(p) * _at("h", s) for s, p in start.items()])
-        return [
-            (
-                "For the long run, let h(k) be ",
-                quantity,
-                ", from the state k and with no limit on the steps. Take cases on the first step:",
-            ),
-            *self._solution("h", states, equations),
-            (
-                "From the start, that gives ",
-                m.Relation(
-                    limit, "=", _exactly(sum((p * self.values[s] for s, p in start.items()), Fraction(0)))
-                ),
-                ".",
-            ),
-        ]
+        value = _exactly(sum((p * self.values[s] for s, p in start.items()), Fraction(0)))
+        text = words(
+            "For the long run, let h(k) be {}, from the state k and with no limit on the steps.", quantity
+        )
+        ending = "From the start, that gives ", m.Relation(limit, "=", value), "."
+        return [(text, " Take cases on the first step:"), *self._solution("h", states, equations), ending]
 
     def _solution(self, name: str, states: Sequence[str], equations: Sequence[Math]) -> list[Block]:
         rows = [
@@ -212,11 +192,7 @@ class Told(NamedTuple):
     ) -> Narration:
         """If the answer agrees with the limit to all the digits shown, the limit is the argument."""
         solved = limit.shown(states, quantity) if limit else []
-        if (
-            not limit
-            or isinstance(value, Mapping)
-            or abs(Fraction(value) - limit.answer) > _REACHED * abs(limit.answer)
-        ):
+        if not limit or isinstance(value, Mapping) or not limit.is_near(value, _REACHED):
             return Narration(self.title, *self.blocks, *self.table, *solved, working=self.working)
         text = (
             f"The question stops after {self.steps:,} steps. Carrying the distribution forward a step at "
@@ -246,11 +222,7 @@ def limit_of(
 ) -> Limit | None:
     """The limit, if the answer `value` is close to it. That is the mean of `payoffs` over the last state, or
     without them the number of steps until the chain comes to rest."""
-    if (
-        table is None
-        or len(table) > _MOST_SOLVED
-        or any(to not in table for row in table.values() for to in row)
-    ):
+    if table is None or len(table) > _MOST_SOLVED or not table.keys() >= set().union(*table.values()):
         return None
     states = list(table)
     resting = {state for state in states if set(table[state]) == {state}}
@@ -270,15 +242,14 @@ def limit_of(
     values = dict(zip(states, solution))
     weights = start if resting or payoffs is None else payoffs
     answer = sum((p * values[state] for state, p in weights.items()), Fraction(0))
-    if value is not None and abs(answer - value) > _SETTLED * abs(answer):
-        return None
-    return Limit(
+    limit = Limit(
         ("waiting" if payoffs is None else "absorbed") if resting else "stationary",
         values,
         answer,
         table,
         start,
     )
+    return limit if value is None or limit.is_near(value, _SETTLED) else None
 
 
 def _solved(rows: list[list[Fraction]]) -> list[Fraction] | None:

@@ -101,7 +101,7 @@ class Viterbi(Rule):
 
     def witness(self) -> Witness:
         rows = [saved({outcome_key(state): best.weight for state, best in row.items()}) for row in self.rows]
-        stages = [{"variables": stage.names, "state": list(stage.state)} for stage in self.chain.stages]
+        stages = [stage.witness() for stage in self.chain.stages]
         return {"stages": stages, "rows": rows}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
@@ -117,9 +117,8 @@ class Viterbi(Rule):
                 weight = numeral(best.weight)
                 working = m.Relation(m.Multiplication(factors), "=", weight) if factors[1:] else weight
                 before = "" if best.before is None else outcome_label(best.before)
-                rows.append(
-                    [phrase(*stage.state), outcome_label(state), before, working, "←" * (state == own)]
-                )
+                mark = "←" * (state == own)
+                rows.append([phrase(*stage.state), outcome_label(state), before, working, mark])
         blocks: list[Block] = [
             "For each step and each state, keep only the likeliest path that ends there, and its probability "
             "m together with the evidence so far. That is the largest, over the states before, of their m "

@@ -11,7 +11,7 @@ from ponder.core.expressions import Rational, Real, Value, World, evaluate
 from ponder.core.model import Defined, Variable, exactly
 from ponder.core.model.parts import Part, scope_of
 from ponder.inference.world_weights import Weigh
-from ponder.toolbox.moves import Context
+from ponder.toolbox.moves import Context, defined_in
 
 
 class WeightedWorld(NamedTuple):
@@ -55,14 +55,15 @@ class WorldTree:
 
     def grow(self, start: World) -> list[WeightedWorld]:
         """The worlds of positive weight that agree with `start`."""
-        worlds = list(_weighed(start, (), self.due[0]))
-        for variable, weighers in zip(self.variables, self.due[1:]):
-            worlds = [
-                grown
-                for values, factors in worlds
-                for state in self._options(variable, values)
-                for grown in _weighed({**values, variable.name: state}, factors, weighers)
-            ]
+        with defined_in("worlds"):
+            worlds = list(_weighed(start, (), self.due[0]))
+            for variable, weighers in zip(self.variables, self.due[1:]):
+                worlds = [
+                    grown
+                    for values, factors in worlds
+                    for state in self._options(variable, values)
+                    for grown in _weighed({**values, variable.name: state}, factors, weighers)
+                ]
         return worlds
 
     def _options(self, variable: Variable, world: World) -> Sequence[Value]:
