@@ -206,11 +206,11 @@ class Context:
 
 
 @contextmanager
-def defined_in(outcomes: str) -> Iterator[None]:
+def defined_in(outcomes: str, fault: type[PonderError] = QuestionError) -> Iterator[None]:
     """An argument declines if an expression has no value in one of the outcomes that it goes through."""
     try:
         yield
-    except (QuestionError, TooLarge) as error:
+    except fault as error:
         raise NotApplicable(f"in one of the {outcomes}, {error.message}") from None
 
 

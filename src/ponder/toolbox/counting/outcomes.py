@@ -17,7 +17,7 @@ from ponder.core.documents.blocks import Block, Grid
 from ponder.core.documents.labels import Outcome, outcome_label
 from ponder.core.expressions import Expr, Question, State, Value, evaluate, names_in, show_name, show_value
 from ponder.core.model import Spec
-from ponder.errors import NotApplicable
+from ponder.errors import NotApplicable, PonderError
 from ponder.toolbox.counting.pools import Pool, bearing_on, shared_weights
 from ponder.toolbox.groups import grouped_by
 from ponder.toolbox.moves import Context, Finish, answer_from, defined_in, number_in, outcome_in
@@ -58,7 +58,7 @@ def propose(goal: Question, context: Context, pool: Pool | None) -> Iterator[Fin
         return
     shown = [name for name in dict.fromkeys((*names, *defined)) if _is_shown(spec, name, names)]
     outcomes: list[tuple[Row, Outcome]] = []
-    with defined_in("outcomes"):
+    with defined_in("outcomes", PonderError):
         for row in rows:
             world: dict[str, Value] = {**fixed, **dict(zip(names, row))}
             for name in defined:

@@ -14,7 +14,7 @@ from ponder.core.expressions import Call, Const, Expr, Question, evaluate, rewri
 from ponder.core.expressions.features import is_call, statistic_of
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Dealt, Defined, Spec, Table, Variable
-from ponder.errors import NotApplicable
+from ponder.errors import NotApplicable, PonderError
 from ponder.toolbox.counting.wording import INDEX
 from ponder.toolbox.moves import Context, Finish, defined_in
 from ponder.toolbox.search import ArgumentSearch, Builder
@@ -47,7 +47,7 @@ def propose(goal: Question, context: Context) -> Iterator[Finish]:
     ones, others = map(_chances, steps)
     if len(ones) * len(others) > _MOST_PAIRS:
         raise NotApplicable("the two quantities have too many values")
-    with defined_in("outcomes"):
+    with defined_in("outcomes", PonderError):
         given = {x: Fraction(sum(q for y, q in others.items() if _holds(target, sides, x, y))) for x in ones}
     rows = [(x, ones[x], chance) for x, chance in given.items() if chance]
     step = Step(Pair(sides, rows), goal, sum((p * q for _, p, q in rows), Fraction(0)), steps)

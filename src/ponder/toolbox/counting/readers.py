@@ -10,7 +10,7 @@ from ponder.core.expressions import Const, Expr, conjoin
 from ponder.core.expressions.features import statistic_of, tally_of, value_at
 from ponder.core.expressions.translation import SEVERAL, Translation
 from ponder.core.model import Spec
-from ponder.errors import NotApplicable
+from ponder.errors import NotApplicable, PonderError
 from ponder.toolbox.counting.pools import Pool
 from ponder.toolbox.moves import defined_in
 
@@ -71,7 +71,7 @@ class Reader(Translation):
         self._constants.clear()
 
     def table(self, expression: Expr) -> int:
-        with defined_in("outcomes"):
+        with defined_in("outcomes", PonderError):
             return super().table(expression)
 
     def constant(self, member: int, table: int) -> Const | None:
