@@ -13,6 +13,7 @@ import numpy as np
 from ponder.core.expressions import Value
 from ponder.core.expressions.steps import current
 from ponder.core.numbers.number_types import Scalar
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.core.numbers.rationals import whole
 from ponder.errors import QuestionError
 from ponder.inference.chains.arithmetic import LEAST_SURE, Arithmetic
@@ -108,6 +109,11 @@ class Endings:
         parts = {name: pair for name, pair in monitors.shares.items() if name in self._wanted}
         needed = {*uses.values(), *(reward for pair in parts.values() for reward in pair)}
         rates = {name: chain.rates(chain.rewards[rewards[name]]) for name in needed if chain}
+        is_symbolic = any(type(rate) is RationalFunction for own in rates.values() for rate in own.values())
+        if is_symbolic and (monitors.compares_shares or (uses and self.largest_loss)):
+            raise QuestionError(
+                "the answer turns on how large a long-run mean is, where the formula would change"
+            )
         for label, world in values.items():
             drifts = {name: rates[reward][label] for name, reward in uses.items() if label in rates[reward]}
             infinite = {

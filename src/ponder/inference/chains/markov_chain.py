@@ -148,20 +148,20 @@ class MarkovChain:
     def _by_products(
         self, vector: np.ndarray, product: Product, steps: int, work: float, job: str
     ) -> np.ndarray:
-        """In floats, more steps than can be afforded are begun all the same, since the chain may soon
+        """More steps than can be afforded are begun all the same, since the chain may soon
         settle."""
         arithmetic, done = self.arithmetic, 0
         while done < steps:
             stride, earlier = min(_STRIDE, steps - done), vector
             price = work * arithmetic.price(vector, steps / max(done, 1))
-            is_hopeful = arithmetic.is_float and done * price < _PATIENCE
+            is_hopeful = done * price < (_PATIENCE if arithmetic.is_float else _PATIENCE / 10)
             if not (is_hopeful or arithmetic.can_afford((steps - done) * price)):
                 arithmetic.refuse(job)
             arithmetic.spend(stride * price, job)
             for _ in range(stride):
                 vector = product(vector)
             done += stride
-            if arithmetic.is_float and np.allclose(vector, earlier, rtol=1e-14, atol=0):
+            if np.allclose(vector, earlier, 1e-14, 0) if arithmetic.is_float else (vector == earlier).all():
                 done = steps - (steps - done) % _STRIDE
         return vector
 

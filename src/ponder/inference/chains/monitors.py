@@ -75,6 +75,7 @@ class Monitors:
         self.limits: dict[str, str] = {}
         self.shares: dict[str, tuple[str, str]] = {}
         self.reasons: dict[str, QuestionError] = {}
+        self.compares_shares = False  # or lists them, where a mean only adds them up
         self._names: dict[object, str] = {}
         self._outcomes = {self.process.expanded(Var(v.name)): Var(v.name) for v in self.process.outcomes}
 
@@ -90,8 +91,8 @@ class Monitors:
                     return Call("^", (self.quantity(base), power))
                 case Call("if", (subject, *options)) | Lookup(subject, _, options):
                     return with_operands(part, [self.value(subject), *map(self.quantity, options)])
-                case Over("mean", last=last) if last is not None:
-                    return self.quantity(_as_ratio(part))
+                case Over("mean"):
+                    return self._over(part) if part.last is None else self.quantity(_as_ratio(part))
             if total := self._as_total(part):
                 return call("+", Const(total[0]), self._rewarded(self.totals, total[1], self.shown(part)))
         return self.value(part)
@@ -99,6 +100,13 @@ class Monitors:
     def value(self, part: Expr) -> Expr:
         if not is_endless(part):
             return self.fixed.kept(part)
+        if type(part) is Call and (part.op in COMPARISONS or part.op == "min"):
+            for side in part.args:  # each case has to meet the bound on its own
+                if type(side) is Call and side.op == "if" and self.is_unbounded(side):
+                    cases = (
+                        Call(part.op, tuple(o if a is side else a for a in part.args)) for o in side.args[1:]
+                    )
+                    return self.value(Call("if", (side.args[0], *cases)))
         match part:
             case Call(op, (At(name, time) as member, *others)) if op in RELATIONS and not names_in(*others):
                 return self._at(Call(op, (Var(name), *others)), time, member)
@@ -117,6 +125,7 @@ class Monitors:
             case At(name, time):
                 return self._at(Var(name), time, part)
             case Over():
+                self.compares_shares |= part.op == "mean" and part.last is None
                 return self._over(part)
         return with_operands(part, list(map(self.value, part.operands)))
 
@@ -175,7 +184,7 @@ class Monitors:
                 return Var(name)
             case "mean":
                 return self.value(_as_ratio(whole))
-            case "min" | "max" if not whole.is_stopping_time:
+            case "min" | "max" if _delay(whole) is None:
                 some = self._flag(*self._range(whole, TRUE)[::2])
                 extreme = self._folded(
                     whole,
@@ -274,9 +283,9 @@ class Monitors:
         match time:
             case Const(int(step)):
                 return step
-            case Over() if time.is_stopping_time:
+            case Over() if (delay := _delay(time)) is not None:
                 first = self._earliest(time.first)
-                return self.fixed.first + 1 if first is None else first
+                return delay + (self.fixed.first + 1 if first is None else first)
             case Var(name) if time != NOW and lag_of(name) is None and self.fixed.known(name) == TRUE:
                 wholes = [state for state in self.spec[name].states if type(state) is int]
                 return min(wholes, default=None) if len(wholes) == len(self.spec[name].states) else None
@@ -299,7 +308,9 @@ class Monitors:
             case Call(op, times):
                 return (disjoin if op == "min" else conjoin)(self._come(t, constant + offset) for t in times)
             case Over() as stop:
-                return shifted(self._flag(*self._range(stop, TRUE)[::2]), -int(constant + offset))
+                return shifted(
+                    self._flag(*self._range(stop, TRUE)[::2]), -int(constant + offset + (_delay(stop) or 0))
+                )
         if _moves(time):
             raise NotApplicable(
                 f"a range or an index that depends on the step, {self.shown(time)}, has no end"
@@ -353,9 +364,13 @@ class Monitors:
         came = self._flag(*self._range(once, TRUE)[::2])
         blank = self.fixed.blank(body.name) if type(body) is Var else False if is_truth(body) else 0
         found = self._folded(once, lambda _, term: term, blank=blank, label=self.shown(whole), ended=came)
+        step, first, earliest = self.shown(time), self._beginning(once), self._earliest(time)
+        is_early = earliest is None or earliest < first
         gap = self._gap(
-            f"{self.shown(whole)} has no value if {self.shown(time)} never comes, which is possible",
-            f"write {self.shown(time)} < inf as a finding, or before it with and",
+            f"{self.shown(whole)} has no value if {step} never comes"
+            + f" or comes before step {first}" * is_early
+            + ", which is possible",
+            f"give the finding {step} < inf" + f", {step} >= {first}" * is_early,
         )
         return Call("if", (_last(came), found, gap))
 
@@ -365,12 +380,21 @@ class Monitors:
         """Whether the current step counts, its term, and whether the range has ended."""
         ended = FALSE if whole.last is None else self._come(whole.last, 1)
         inside = conjoin([self._come(whole.first), negate(ended)])
-        names = [name for name in names_in(whole.body, whole.guard) if lag_of(name) is not None]
-        first = max((self.fixed.beginning(name) for name in names), default=-math.inf)
-        if type(whole.first) is not Const and first > -math.inf:
+        guard, term, first = self._term(whole.guard), self._term(body), self._beginning(whole)
+        if type(whole.first) is Const:
+            if whole.first.number + _aligned(inside, guard, term)[0] <= self.fixed.first:
+                raise NotApplicable(f"{self.shown(whole)} starts before the process does")
+        elif whole.op == "at":  # it has no value then, which matters only if the findings hold
+            inside = conjoin([inside, since(first)])
+        else:
             gap = self._gap(f"{self.shown(whole.first)} may come before step {first}, which is the first", "")
             inside = conjoin([inside, Call("if", (since(first), TRUE, gap))])
-        return conjoin([inside, self._term(whole.guard)]), self._term(body), ended
+        return conjoin([inside, guard]), term, ended
+
+    def _beginning(self, whole: Over) -> int:
+        """The first step at which all the members in its term exist."""
+        names = [name for name in names_in(whole.body, whole.guard) if lag_of(name) is not None]
+        return max(map(self.fixed.beginning, names), default=self.fixed.first + 1)
 
     def _term(self, part: Expr) -> Expr:
         """An expression within a range, over the names of the current step."""
@@ -412,12 +436,11 @@ class Monitors:
         blank: Value = 0,
         cap: Number = math.inf,
         label: str = "",
-        ended: Expr | None = None,
+        ended: Expr = FALSE,
     ) -> Expr:
-        """The last value of a monitor that combines its value so far with each term, and with the
-        `others`."""
+        """The last value of a monitor that combines its value so far with each term and the `others`."""
         counts, term, past = self._range(whole, whole.body)
-        _, (counts, ended, *operands) = _aligned(counts, ended or past, term, *others)
+        _, (counts, ended, *operands) = _aligned(counts, disjoin([ended, past]), term, *others)
 
         def monitor(so_far: Expr) -> Monitor:
             is_full = Call(">", (so_far, Const(cap))) if cap < math.inf else FALSE
@@ -429,8 +452,7 @@ class Monitors:
         return _last(Var(self._add((counts, ended, combine(NOW, *operands), cap), monitor)))
 
     def _add(self, key: object, make: Callable[[Expr], Monitor]) -> str:
-        """The name of the monitor that `make` gives from its own last value. Each follows those that it
-        reads."""
+        """The monitor that `make` gives from its own last value. It is listed after those that it reads."""
         if key not in self._names:
             name = self._names[key] = f"#{len(self._names)}[@]"
             self.by_name[name] = make(_last(Var(name)))
@@ -464,6 +486,12 @@ def _linear(part: Expr) -> tuple[dict[Expr, Scalar], Scalar]:
         else:
             terms[term] = terms.get(term, 0) + weight
     return {term: weight for term, weight in terms.items() if weight}, constant
+
+
+def _delay(whole: Over) -> int | None:
+    """The c of a stopping time `min(t + c for t in ...)`."""
+    terms, delay = _linear(whole.body)
+    return delay if whole.op == "min" and terms == {NOW: 1} and type(delay) is int else None
 
 
 def _aligned(*parts: Expr) -> tuple[int, list[Expr]]:

@@ -271,8 +271,10 @@ class ChainQuery:
         return self._run(targets, read)
 
     def _window(self, target: Expr) -> tuple[int, int] | None:
-        if not self.monitors.is_unbounded(target) or self.task.numbers is FUNCTIONS:
+        if not self.monitors.is_unbounded(target):
             return None
+        if self.task.numbers is FUNCTIONS:
+            raise QuestionError(f"{self.monitors.shown(target)} has no last value, so ask for one at a time")
         is_finite = Call("<", (target, INFINITY))
 
         def ask(kind: Literal["probability", "expectation"], part: Expr) -> float:

@@ -12,21 +12,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise, repeat
-from typing import NoReturn
 
 import numpy as np
 
 from ponder.core.expressions import NOW, Const
 from ponder.core.expressions.rewriting import ZERO, parts_of, substitute
-from ponder.core.numbers.rationals import bit_length
-from ponder.errors import PonderError, TooLarge, listing
+from ponder.errors import PonderError
 from ponder.inference.chains.draws import Draws, expressions_of
 from ponder.inference.chains.markov_chain import MarkovChain
-from ponder.inference.chains.transition import Row, Transition
+from ponder.inference.chains.transition import Row, Transition, unbounded
 from ponder.limits import MAX_CHAIN_STATES, MAX_UNNAMED_VALUES
 
 _NARROW, _PATIENCE, _MOST_GUESSES, _MOVES_AT_ONCE = 200, 40, 20_000, 200_000
-_FEW_VALUES, _LONGEST_BITS = 12, 1_000
+_FEW_VALUES = 12
 
 
 class StateSpace:
@@ -133,12 +131,13 @@ class StateSpace:
             if len(seen) > _FEW_VALUES and set(map(type, seen)) <= {int, Fraction}
         ]
         most = self._most_values() if len(self._origins) > MAX_UNNAMED_VALUES else math.inf
-        for place in self._counters:
-            if len(values[place]) > most or max(map(bit_length, values[place])) > _LONGEST_BITS:
-                self._refuse([place], "seems to have no bound")
+        labels = [self._transition.labels[name] for name in self._transition.handed.values()]
+        if wide := [labels[place] for place in self._counters if len(values[place]) > most]:
+            raise unbounded(wide, "seems to have no bound")
         if len(self._origins) > MAX_CHAIN_STATES:
             varied = self._counters or [place for place, seen in enumerate(values) if len(seen) > 1]
-            self._refuse(varied, f"has more than {MAX_CHAIN_STATES:,} values, if it has a bound at all")
+            fault = f"has more than {MAX_CHAIN_STATES:,} values, if it has a bound at all"
+            raise unbounded((labels[place] for place in varied), fault)
 
     def _most_values(self) -> int:
         """A bound has to come from the numbers in the rules or at the start."""
@@ -152,11 +151,3 @@ class StateSpace:
             [1, *(abs(n.numerator) * n.denominator for n in numbers if isinstance(n, (int, Fraction)))]
         )
         return min(max(MAX_UNNAMED_VALUES, 3 * largest), 10 * (largest + 1) ** 2)
-
-    def _refuse(self, places: list[int], fault: str) -> NoReturn:
-        names = list(self._transition.handed)
-        labels = dict.fromkeys(self._transition.labels[names[place]] for place in places)
-        raise TooLarge(
-            f"the state that one step hands to the next, {listing(labels, 4)}, {fault}",
-            hint="give it a bound, as with min and max or a rule that stops; an early step needs none",
-        )

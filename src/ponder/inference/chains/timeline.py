@@ -108,10 +108,8 @@ class Timeline:
         handed |= {
             name: name for name in carried if fixed.deaths[name] > fixed.births[name] or name in fixed.static
         }
-        labels = {name: self._label(name) for name in handed}
-        needed = {handed[name]: label for name, label in labels.items()}
-        needed |= {name: self._label(name) for name in self.rewards}
-        ordered, factors = with_readings(ordered, fixed.factors.get(step, ()), needed)
+        labels = {name: self._label(name) for name in (*handed.values(), *self.rewards)}
+        ordered, factors = with_readings(ordered, fixed.factors.get(step, ()), labels)
         return Transition(step, ordered, handed, factors, self.rewards, self.monitors.reasons, labels)
 
     def _rewarded(self, *names: str) -> set[str]:
@@ -132,7 +130,7 @@ class Timeline:
             if lag := lag_of(name):
                 self._lags[current(name)] = max(lag, self._lags[current(name)])
 
-    def _read(self, guard: Expr, *parts: Expr, until: float = math.inf) -> None:
+    def _read(self, guard: Expr, *parts: Expr) -> None:
         """Note that all that the parts depend on is needed where the guard holds."""
         pending, seen = list(names_in(*parts)), set[str]()
         while pending:
@@ -140,8 +138,8 @@ class Timeline:
             self._note_lags(name)
             if lag_of(name) is None:
                 pending += self._rewarded(name)
-                if name in self.fixed.births and name not in self.fixed.static:
-                    self.fixed.kept(Var(name), until)
+                if name in self.fixed.births:
+                    self.fixed.kept(Var(name))
             elif (name := current(name)) not in seen:
                 seen.add(name)
                 self._readers[name].append(guard)
@@ -156,7 +154,7 @@ class Timeline:
             if (member := self.process.locate(name)) and member[1] >= self.process.start:
                 lasts[member[0]] = max(member[1], lasts.get(member[0], member[1]))
         for name, last in lasts.items():
-            self._read(self._guard(negate(since(last + 1))), Var(name), until=last)
+            self._read(self._guard(negate(since(last + 1))), Var(name))
         for relative in self._readers:
             for step, name in fixed.members.get(relative, {}).items():
                 fixed.kept(Var(name), step)
@@ -174,4 +172,4 @@ class Timeline:
     def _label(self, name: str) -> str:
         if monitor := self.monitors.by_name.get(current(name)):
             return monitor.label
-        return name.partition("[")[0] if name in self.blanks else str(self.fixed.labels[name])
+        return str(self.fixed.labels[name]) if lag_of(name) is None else name.partition("[")[0]

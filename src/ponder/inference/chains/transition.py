@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from ponder.core.expressions import NOW, TRUE, Call, Expr, evaluate
 from ponder.core.expressions.columns import as_column, evaluate_columns
 from ponder.core.model import Defined, Variable
-from ponder.errors import QuestionError, TooLarge
+from ponder.core.numbers.rationals import bit_length
+from ponder.errors import QuestionError, TooLarge, listing
 from ponder.inference.chains.arithmetic import Arithmetic
 from ponder.inference.chains.draws import Draws, parents_of
 from ponder.inference.solutions import Outcome
@@ -18,7 +20,7 @@ from ponder.limits import MAX_STEP_CELLS
 
 Row = tuple[Outcome, ...]  # a state of the chain; None stands for a value that is yet to come
 
-_CELL_PRICE, _VARIABLE_PRICE = 30, 50_000
+_CELL_PRICE, _VARIABLE_PRICE, _LONGEST_BITS = 30, 50_000, 4_000
 
 
 class Gaps(dict[str, Outcome]):
@@ -100,10 +102,20 @@ class Transition(NamedTuple):
         for factor in self.factors:
             kept = np.flatnonzero(weights := column(factor))
             branch(kept, arithmetic.column(weights[kept]))
-        slow = sum(values.dtype == object for values in columns.values())
-        work = len(sources) * (len(columns) + 10 * slow) * _CELL_PRICE + len(columns) * _VARIABLE_PRICE
+        slow = {name: values for name, values in columns.items() if values.dtype == object and len(values)}
+        for name, values in slow.items():
+            if any(type(n) in (int, Fraction) and bit_length(n) > _LONGEST_BITS for n in values[[0, -1]]):
+                raise unbounded([self.labels.get(name, name.partition("[")[0])], "seems to have no bound")
+        work = len(sources) * (len(columns) + 10 * len(slow)) * _CELL_PRICE + len(columns) * _VARIABLE_PRICE
         arithmetic.spend(work, "find the states of the process")
         handed = [columns[name].tolist() for name in self.handed.values()]
         targets: list[Row] = list(zip(*handed)) or [()] * len(sources)
         rewards = [arithmetic.column(columns[name]) for name in self.rewards]
         return Moves(sources, targets, arithmetic.floored(chances), rewards)
+
+
+def unbounded(labels: Iterable[str], fault: str) -> TooLarge:
+    return TooLarge(
+        f"the state that one step hands to the next, {listing(dict.fromkeys(labels), 4)}, {fault}",
+        hint="give it a bound, as with min and max or a rule that stops; an early step needs none",
+    )
