@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from ponder import render
 from ponder.api.answers import Answer
+from ponder.core.expressions import Call, Var
 from ponder.core.expressions.spellings import spelled
 from ponder.core.numbers.number_types import number_type
 from ponder.errors import QuestionError, one_of
@@ -157,7 +158,10 @@ def derived(
     try:
         root = answerer.step(question)
     except Infinite as reason:
-        if question.kind not in ("variance", "quantile"):
+        is_deviation = question.kind == "calculation" and question.calculation.formula == Call(
+            "sqrt", (Var("0"),)
+        )
+        if not (is_deviation or question.kind in ("variance", "quantile")):
             raise
         return Answer(question, Solution(math.inf, note=reason.message), partial(_raise, reason))
     if exact and root.kind == "estimate" and method is None:
