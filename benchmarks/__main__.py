@@ -21,6 +21,7 @@ NAMES = (
         "classify",
     ),
     *("study", "page", "features", "streaming", "structure", "uai", "causes", "streams", "baum_welch"),
+    "processes",
 )
 
 if __name__ == "__main__":
