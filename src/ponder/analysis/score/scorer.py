@@ -27,7 +27,7 @@ from ponder.core.expressions import (
 from ponder.core.model import Spec
 from ponder.errors import ImpossibleEvidence, QuestionError
 from ponder.formats.datasets.cells import BLANK
-from ponder.inference.solutions import Solution
+from ponder.inference.solutions import Solution, Weight
 from ponder.inference.solver import Solver
 
 
@@ -104,7 +104,7 @@ class Scorer:
     def __init__(self, solver: Solver, premise: Premise, targets: Sequence[Target], names: list[str]) -> None:
         self.solver, self.premise, self.targets, self.names = solver.trusting, premise, targets, names
         self._causal = None if solver.trusting is solver else solver
-        self._log_totals: dict[Premise, float] = {}
+        self._totals: dict[Premise, Weight] = {}
 
     def score(self, rows: EncodedRows) -> Scores:
         count = len(rows.states)
@@ -118,20 +118,20 @@ class Scorer:
         values[logs == -math.inf] = math.nan
         return Scores(values, logs, kinds)
 
-    def _log_total(self, chosen: Premise) -> float:
+    def _total(self, chosen: Premise) -> Weight:
         """The weight of what holds in every row, by which each row's weight is divided."""
-        if chosen not in self._log_totals:
+        if chosen not in self._totals:
             premise = self.premise.plus(chosen)
-            self._log_totals[chosen] = self.solver.compile(premise).log_weight()
-            if self._log_totals[chosen] == -math.inf and not chosen.interventions:
+            self._totals[chosen] = self.solver.weight(premise)
+            if self._totals[chosen].log == -math.inf and not chosen.interventions:
                 self.solver.refuse(premise)
-        return self._log_totals[chosen]
+        return self._totals[chosen]
 
     def _group(
         self, states: np.ndarray, shared: Premise
     ) -> tuple[np.ndarray | float, np.ndarray | float, Kind]:
-        log_total = self._log_total(shared._replace(findings=()))
-        if log_total == -math.inf:
+        total = self._total(shared._replace(findings=()))
+        if total.log == -math.inf:
             return math.nan, -math.inf, "exact"
         shown = (states != BLANK).any(axis=0)
         if not shown.all():
@@ -148,7 +148,7 @@ class Scorer:
         numbers = compiled.targets
         batch = compiled.posteriors(numbers[len(asked) :], states, numbers[: len(asked)])
         listed = zip(batch.posteriors, compiled.values)
-        parts, kinds = [np.empty((len(states), 0))], [compiled.kind]
+        parts, kinds = [np.empty((len(states), 0))], [compiled.kind, total.kind]
         for target in self.targets:
             if target.is_integral:
                 means = self._means(target.expression, premise, columns, states, batch.log_totals > -math.inf)
@@ -156,7 +156,7 @@ class Scorer:
                 kinds += [mean.kind for mean in means if mean]
             else:
                 parts.append(target.read(*next(listed)))
-        return np.hstack(parts), batch.log_totals - log_total, least_exact(kinds)
+        return np.hstack(parts), batch.log_totals - total.log, least_exact(kinds)
 
     def _identify(self, solver: Solver, premise: Premise, columns: list[Var], states: np.ndarray) -> None:
         for row, target in product(np.unique(states, axis=0).tolist(), self.targets):
