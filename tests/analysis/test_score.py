@@ -1,6 +1,8 @@
 import json
 import math
 import random
+from itertools import pairwise
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -284,3 +286,28 @@ def test_csv_is_not_passed_off_as_a_workbook(lamps, tmp_path):
 def test_a_formula_in_an_id_stays_text(lamps, write, tmp_path):
     lamps.score_file(write("cases.csv", "id,L\n=1+1,true\n"), tmp_path / "out.csv", "F")
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("'=1+1,")
+
+
+def test_an_exact_log_probability_is_not_divided_by_an_estimated_total():
+    model = ponder.parse("""
+        y[0] := 0
+        s[t] ~ chance(0.9 / (1 + y[t-1]^2)) for t in 1..4
+        y[t] ~ normal(0.9 * y[t-1] if s[t] else -y[t-1], 1) for t in 1..4
+    """)
+    readings, right = [0, 0.3, 0.6, 0.9, 1.2], 0
+    for before, now in pairwise(readings):
+        chance = 0.9 / (1 + before**2)
+        right += math.log(
+            chance * NormalDist(0.9 * before).pdf(now) + (1 - chance) * NormalDist(-before).pdf(now)
+        )
+    scores = model.score([{f"y[{t}]": readings[t] for t in range(1, 5)}], "s[4]", log_probability=True)
+    assert (scores["log_probability"], scores["kind"]) == ([pytest.approx(right, abs=1e-12)], ["exact"])
+
+
+@pytest.mark.parametrize("name", ["out.parquet", "out.xlsx", "out.json.gz"])
+def test_samples_are_not_passed_off_as_another_format(run_ponder, tmp_path, name):
+    assert (
+        "cannot be written in this format"
+        in run_ponder("sample", "asia", "-n", "3", "-o", str(tmp_path / name)).err
+    )
+    assert not list(tmp_path.iterdir())

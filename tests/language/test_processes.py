@@ -255,3 +255,15 @@ def test_nothing_but_a_ponder_error_comes_of_any_text():
         for question in (parse_question(each, spec) for each in spec.questions):
             assert str(parse_question(str(question), spec)) == str(question), line
     assert read > 20
+
+
+def test_fixed_steps_of_a_process_can_be_judged_independent():
+    model = ponder.load("umbrella")
+    assert model.independent("rain[1]", "rain[9]", given="rain[5]")
+    assert not model.independent("rain[1]", "rain[9]", given="umbrella[5]")
+
+
+def test_any_command_can_take_the_first_steps(run_ponder):
+    assert "--steps 50" in run_ponder("marginals", "umbrella").err
+    shown = run_ponder("marginals", "umbrella", "--steps", "2", "--given", "umbrella[1]").out
+    assert "0.818182" in shown and "rain[2]" in shown and "rain[3]" not in shown

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypedDict, TypeVar, Unpack, overload
 
@@ -68,7 +69,7 @@ FrameT = TypeVar("FrameT", bound="Frame")
 
 _REMEMBERED_QUESTIONS, _LONGEST_REMEMBERED = 64, 1000
 _MOST_DRAWN_UNASKED = 300
-_FIRST_STEPS = "ask one question at a time, take its first steps with model.unrolled(50)"
+_FIRST_STEPS = "ask one question at a time, take its first steps with --steps 50 or model.unrolled(50)"
 
 
 class Resources(TypedDict, total=False):
@@ -127,8 +128,8 @@ class Model:
     - `seed` is a whole number or a NumPy generator, and makes sampling repeatable.
     - `memory` bounds the working memory, in bytes or as text such as `"4GB"`.
     - `scheduler` and `client` take a Dask client or a scheduler's address, and share out the work there.
-    - `cases` is a data set: a pandas, Polars or Arrow frame, the path of a CSV or Parquet file, a mapping
-      from column to cells, or a list of mappings.
+    - `cases` is a data set: a pandas, Polars or Arrow frame, the path of a CSV, Excel or Parquet file, a
+    mapping   from column to cells, or a list of mappings.
 
     Evidence of probability 0 raises `ImpossibleEvidence`, and work that would pass a limit `TooLarge`.
     """
@@ -343,7 +344,12 @@ class Model:
         names = [part for part in parts if isinstance(part, str) and self.spec.find(part)]
         premise = self.premise([part for part in parts if part not in names])
         sides = Sides(*(tuple(map(self._expression, _listed(side))) for side in (left, right, names)))
-        return judge(self.solver, sides, premise, partial(self.sample, given=premise, seed=0, frame="numpy"))
+        named = *chain(*sides), *self.spec.findings(premise), *map(Var, premise.names())
+        last = self.spec.process.horizon(*named) if self.spec.process else None
+        model = self if last is None else self.unrolled(last)  # later steps bear on nothing that is named
+        return judge(
+            model.solver, sides, premise, partial(model.sample, given=premise, seed=0, frame="numpy")
+        )
 
     def question(self, text: str | Question, given: Evidence = None) -> Question:
         """Return the question that `text` asks, with `given` added to its premise, without answering it."""
@@ -611,6 +617,7 @@ class Model:
         from ponder.analysis.score.job import ScoreJob, ScoreRequest
         from ponder.formats.datasets.sources import open_table
 
+        self.spec.require_an_end("scoring", "use follow, which takes a row for each step")
         questions = [self._target(text) for target in targets for text in _listed(target)]
         request = ScoreRequest(
             questions,
@@ -644,6 +651,9 @@ class Model:
         """
         from ponder.api.evaluation import Task, evaluate
 
+        self.spec.require_an_end(
+            "an evaluation", "use follow, whose log-probabilities say how well it predicts"
+        )
         task = Task(self.spec.variable(str(target)), _heading(weight), _listed(ignore), _listed(missing))
         return evaluate(self, cases, task, folds, seed)
 
@@ -912,7 +922,9 @@ class Model:
             raise QuestionError("diff takes another model, and a top of 0 or more")
         difference = Difference(top)
         for model in (self, other):
-            model.spec.require_an_end("a comparison", "compare model.unrolled(3) with the same of the other")
+            model.spec.require_an_end(
+                "a comparison", "compare their first steps, with --steps 3 or model.unrolled(3)"
+            )
         compare(self.spec, other.spec, partial(read_evidence, given), difference)
         return difference
 

@@ -33,6 +33,11 @@ def add_model(parser: ArgumentParser, optional: bool = False) -> None:
         default=[],
         help="settle what the model's file leaves unclear, as in rock=2 or margins=All",
     )
+    add_steps(parser)
+
+
+def add_steps(parser: ArgumentParser) -> None:
+    parser.add_argument("--steps", metavar="N", type=int, help="end the model's ranges to inf at step N")
 
 
 def add_evidence(parser: ArgumentParser) -> None:
@@ -77,7 +82,7 @@ def load_model(arguments: Namespace) -> ponder.Model:
     model = ponder.load(arguments.model, **options)
     for notice in model.spec.notices:
         say(f"note: {notice}")
-    return model
+    return model if arguments.steps is None else model.unrolled(arguments.steps)
 
 
 def evidence(model: ponder.Model, arguments: Namespace) -> ponder.Evidence:

@@ -68,7 +68,10 @@ def to_text(spec: Spec, format: str, notices: list[str] | None = None) -> str:
     if chosen not in writable():
         raise ModelError(f"Ponder does not write {format}", hint=f"it writes {listing(writable())}")
     if chosen != "prob" or not spec.source:
-        spec.require_an_end(f"saving it as {chosen}", "save it as .prob, save model.unrolled(50)")
+        spec.require_an_end(
+            f"saving it as {chosen}",
+            "save it as .prob, save its first steps with --steps 50 or model.unrolled(50)",
+        )
     if chosen != "net":  # in which a potential may have no data
         spec.require_tables()
     notices = [] if notices is None else notices

@@ -226,7 +226,8 @@ class Parser(Cursor):
         if token == "+":
             return syntax.ArithmeticNode(at, [("+", self.expression(SIGN))])
         self.at = at
-        raise self.unexpected("a name, a number or a bracket", "something is missing here")
+        hint = "write inf" if token == "∞" else "something is missing here"
+        raise self.unexpected("a name, a number or a bracket", hint)
 
     def _items(self, first: SyntaxNode, opened_at: int) -> list[SyntaxNode]:
         items = [first]

@@ -237,6 +237,8 @@ class Scope:
         return PonderError(f"there is no variable {show_name(name[:80])}", hint=hint or self._guess(family))
 
     def _guess(self, word: str) -> str:
+        if word.casefold() in ("inf", "infinity", "forever"):
+            return "a range without end is written as in for t in 1..inf"
         names = list(dict.fromkeys(name.partition("[")[0] or name for name in self.names()))
         for variable in self.variables.values():
             if word in variable.states and not variable.hidden:

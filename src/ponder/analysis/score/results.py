@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, Union
 
 import numpy as np
 
-from ponder.errors import DataError, Place
 from ponder.formats.datasets.tables import Chunk, Dataset, is_parquet
 from ponder.formats.spreadsheet import writing_sheet
 from ponder.runtime.atomic import replacing
@@ -140,10 +139,6 @@ def write_scores(job: TableJob, path: Path, as_json: bool = False) -> RowCounts:
             seen.update(rows=len(chunk), impossible=int(columns[-1].sum()))
             yield chunk, columns
 
-    name = os.fspath(path).lower()
-    if name.endswith((".xlsx", ".xls", ".ods", ".feather", ".arrow", ".json.gz", ".jsonl.gz")):
-        message, hint = "scores cannot be written in this format", "end the name in .csv, .jsonl or .parquet"
-        raise DataError(message, Place(file=os.fspath(path)), hint)
-    is_json = as_json or name.endswith((".json", ".jsonl", ".ndjson"))
+    is_json = as_json or os.fspath(path).lower().endswith((".json", ".jsonl", ".ndjson"))
     (_write_parquet if is_parquet(path) else _write_json if is_json else _write_csv)(job, scored(), path)
     return RowCounts(seen["rows"], seen["impossible"], len(job.passed))

@@ -160,8 +160,10 @@ def run_importance(arguments: Namespace) -> None:
 
 def configure_score(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
-    parser.add_argument("targets", metavar="TARGET", nargs="*", help="a variable, a proposition or E(...)")
+    parser.add_argument("cases", metavar="CASES", help="a CSV, Excel or Parquet file")
+    parser.add_argument(
+        "targets", metavar="TARGET", nargs="*", default=[], help="a variable, a proposition or E(...)"
+    )
     parser.add_argument(
         "-o", "--output", metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file; else standard output"
     )

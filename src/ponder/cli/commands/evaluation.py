@@ -9,7 +9,7 @@ from ponder.cli import options
 
 def configure_evaluate(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
+    parser.add_argument("cases", metavar="CASES", help="a CSV, Excel or Parquet file")
     parser.add_argument("target", metavar="TARGET", help="the variable to predict; its column has the truth")
     parser.add_argument(
         "--folds", metavar="K", type=int, help="cross-validate: learn the model again K times"

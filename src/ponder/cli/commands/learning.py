@@ -20,7 +20,7 @@ _READ_STATES = ("match_case", "every_row")
 
 def configure_learn(parser: ArgumentParser) -> None:
     options.add_model(parser, optional=True)
-    parser.add_argument("cases", metavar="CASES", help="a CSV or Parquet file")
+    parser.add_argument("cases", metavar="CASES", help="a CSV, Excel or Parquet file")
     parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the model file to write")
     parser.add_argument(
         "--naive-bayes", metavar="COLUMN", help="in place of MODEL: make this column the parent of all others"

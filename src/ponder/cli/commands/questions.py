@@ -22,7 +22,9 @@ _ROWS_AT_ONCE = 20_000
 
 def configure_ask(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("questions", metavar="QUESTION", nargs="*", help='such as "P(a or b | c)"')
+    parser.add_argument(
+        "questions", metavar="QUESTION", nargs="*", default=[], help='such as "P(a or b | c)"'
+    )
     options.add_evidence(parser)
     options.add_exact(parser)
     parser.add_argument(
@@ -125,7 +127,9 @@ def _show(answer: ponder.Answer, arguments: Namespace, shows_work: bool) -> None
 
 def configure_marginals(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("variables", metavar="VARIABLE", nargs="*", help="by default, all of them")
+    parser.add_argument(
+        "variables", metavar="VARIABLE", nargs="*", default=[], help="by default, all of them"
+    )
     options.add_evidence(parser)
     options.add_exact(parser)
     options.add_json(parser)

@@ -127,7 +127,7 @@ def frame_table(cases: Foreign) -> Dataset:
     if not isinstance(frame, nw.DataFrame):
         raise DataError(
             f"cannot read cases from a {type(cases).__name__}",
-            hint="give a data frame, the path of a CSV or Parquet file, or a list of mappings",
+            hint="give a data frame, the path of a CSV, Excel or Parquet file, or a list of mappings",
         )
     step = rows_at_once(len(frame.columns))
     parts = [frame] if len(frame) <= step else (frame[at : at + step] for at in range(0, len(frame), step))

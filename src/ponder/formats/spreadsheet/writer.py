@@ -11,8 +11,11 @@ from typing import IO
 
 import numpy as np
 
+from ponder.errors import DataError, Place
 from ponder.formats.spreadsheet.cells import as_text
 from ponder.runtime.atomic import replacing
+
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".feather", ".arrow", ".parquet", ".json", ".jsonl", ".ndjson")
 
 
 class SheetWriter:
@@ -61,6 +64,12 @@ def writing_sheet(
         yield SheetWriter(sys.stdout, header)
         return
     name = os.fspath(path).lower()
+    if name.removesuffix(".gz").endswith(_OTHER_FORMATS):
+        raise DataError(
+            "this table cannot be written in this format",
+            Place(file=os.fspath(path)),
+            "end the name in .csv or .tsv",
+        )
     delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     opener: Callable[..., IO[str]] = gzip.open if name.endswith(".gz") else open
     with (
