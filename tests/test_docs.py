@@ -68,8 +68,24 @@ def test_page(page, run_ponder, tmp_path, monkeypatch):
             names = run_doctest(content, names, page.name)
         elif language == "console":
             run_console(content, run_ponder)
-    for link in re.findall(r"\]\((?!https?:)([^)#\s]+)", re.sub(r"`[^`\n]+`", "", BLOCK.sub("", text))):
-        assert (page.parent / link).exists(), f"{page.name} links to {link}"
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)", re.sub(r"`[^`\n]+`", "", prose(page)))
+    for path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), f"{page.name} links to {path}"
+        assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: str(path.relative_to(ROOT / "src")))
