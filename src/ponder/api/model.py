@@ -882,6 +882,19 @@ class Model:
             return type(self)(with_statements(self.spec, name), file=self._file)
         return self._edited(with_variable(self.spec, name, table, states, _listed_if_any(parents)))
 
+    def with_state(self, variable: str, state: object) -> Self:
+        """Return a model in which a `variable` has one more `state`. It is impossible until the table
+        changes."""
+        from ponder.analysis.edit.states import with_state
+
+        return self._edited(with_state(self.spec, variable, state))
+
+    def without_state(self, variable: str, state: object) -> Self:
+        """Return a model in which a `variable` lacks a `state`, whose probability the others share."""
+        from ponder.analysis.edit.states import without_state
+
+        return self._edited(without_state(self.spec, variable, state))
+
     def without_variable(self, variable: str) -> Self:
         """Return a model without a `variable`. Its links to its children go as in `without_link`."""
         from ponder.analysis.edit.edits import without_variable

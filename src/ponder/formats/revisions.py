@@ -18,7 +18,7 @@ from ponder.runtime.text import decode
 class Counterpart(NamedTuple):
     """A `node` as it was read, with the `id` and the `states` that the file spells out.
 
-    It has the same shape if its parents are the same, whatever they are now called.
+    It has the same shape if its parents and the size of its table are the same, whatever they are now called.
     """
 
     node: FileNode
@@ -46,16 +46,18 @@ def counterparts(
     filed = {n.true_name: (n, n.name, list(map(str, n.states))) for n in network.nodes.values()}
     before = {node.name: node for node in nodes_of(network.spec(), format, [])}
     names = {node.name: spec.original.names.get(node.true_name, node.true_name) for node in nodes}
-    found = {}
+    found, sizes = {}, {node.name: len(node.states) for node in nodes}
     for node in nodes:
         old = before.get(names[node.name])
-        if old and old.name in filed and (old.kind, len(old.states)) == (node.kind, len(node.states)):
+        if old and old.name in filed and old.kind == node.kind:
             read, name, states = filed[old.name]
             is_normalised = read.kind != "chance" or (
                 read.table is not None and sums_to_one(read.table.reshape(-1, len(states)))
             )
-            same_shape = list(old.parents) == [names[parent] for parent in node.parents]
             ours, theirs = _numbers(node), _numbers(old)
+            same_shape = list(old.parents) == [names[parent] for parent in node.parents] and all(
+                sizes[one] == len(before[names[one]].states) for one in (*node.parents, node.name)
+            )
             same = same_shape and len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
             same_states = list(node.states) in (states, list(old.states))
             found[node.name] = Counterpart(old, name, states, is_normalised, same_states, same_shape, same)

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, fromstring, indent, tostring
 from ponder.errors import listing
 from ponder.formats.network import FileNode
 from ponder.formats.revisions import Counterpart
+from ponder.formats.tokens import position_of, whole_position
 
 _NUMBERS = ("probabilities", "resultingstates", "strengths", "parameters", "utilities")
 _MENTIONS = ("node", "parent", "child")  # attributes that name a node, as in saved cases and comments on arcs
@@ -36,12 +37,14 @@ def revised(
         sums = []
     names = {name: name for name in sums} | {name: now for name, (now, _) in old.items()}
     states = {node.name: list(map(str, node.states)) for node in nodes}
-    renamed = {c.id: dict(zip(c.states, states[name])) for name, c in before.items()}
+    renamed = {c.id: _new_names(c.states, states[name]) for name, c in before.items()}
     links = {(parent, node.name) for node in nodes for parent in node.parents}
     links |= {(names[parent], name) for name in sums for parent in _words(elements[name], "parents")}
     looks = {element.get("id"): element for element in genie.iter("node")}
     if lost := _follow_names(root, section, names, renamed, links):
-        notices.append(f"left behind with the variables or links that they were about: {listing(lost)}")
+        notices.append(
+            f"left behind with the variables, states or links that they were about: {listing(lost)}"
+        )
     section[:] = [
         element for element in section if not isinstance(element.tag, str) or element.get("id") in names
     ]
@@ -63,6 +66,11 @@ def revised(
     _parents_first(section)
     indent(root, "\t")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def _new_names(old: list[str], new: list[str]) -> dict[str, str]:
+    """States keep their places, unless some came or went. One that went has an empty name."""
+    return dict(zip(old, new if len(old) == len(new) else (name if name in new else "" for name in old)))
 
 
 def _part(element: Element, tag: str) -> Element:
@@ -91,7 +99,8 @@ def _follow_names(
             keys = ["id"] if element.tag == "node" else [key for key in _MENTIONS if key in element.attrib]
             mentioned, parents = [element.get(key, "") for key in keys], _words(element, "parents")
             now = [names.get(name, "") for name in (*mentioned, *parents)]
-            if "" in now or (keys == ["parent", "child"] and (now[0], now[1]) not in links):
+            state = states.get(mentioned[0], {}).get(element.get("state", "")) if mentioned else None
+            if "" in (*now, state) or (keys == ["parent", "child"] and (now[0], now[1]) not in links):
                 owner.remove(element)
                 if element.find("position") is None:
                     lost.append(f"<{element.tag}> of {mentioned[0]} in <{owner.tag}>")
@@ -99,14 +108,15 @@ def _follow_names(
             element.attrib.update(zip(keys, now))
             if parents:
                 _part(element, "parents").text = " ".join(now[len(keys) :])
-            if mentioned and (state := states.get(mentioned[0], {}).get(element.get("state", ""))):
+            if state:
                 element.set("state", state)
     return lost
 
 
 def _revise(element: Element, fresh: Element, states: dict[str, str], keep_numbers: bool) -> None:
     element.set("id", fresh.get("id", ""))
-    for state, name in zip(element.findall("state"), states.values()):
+    known = dict(zip(states.values(), element.findall("state")))
+    for name, state in known.items():
         state.set("id", name)
     if results := _words(element, "resultingstates"):
         _part(element, "resultingstates").text = " ".join(states[word] for word in results)
@@ -115,7 +125,8 @@ def _revise(element: Element, fresh: Element, states: dict[str, str], keep_numbe
     source = element if keep_numbers else fresh
     numbers = [part for part in source if part.tag in _NUMBERS]
     others = [p for p in element if p.tag not in ("state", "parents", *_NUMBERS) and p.get("id") != "ponder"]
-    own = [*element.findall("state"), *fresh.findall("parents"), *numbers]
+    listed = [known.get(state.get("id", ""), state) for state in fresh.findall("state")]
+    own = [*listed, *fresh.findall("parents"), *numbers]
     element[:] = [*own, *others, *fresh.findall("property")]
 
 
@@ -123,7 +134,18 @@ def _revise_look(element: Element, fresh: Element, node: FileNode, old: Counterp
     if node.label != old.node.label or (not node.label and node.name != old.id):
         _part(element, "name").text = fresh.findtext("name")
     if node.position != old.node.position:
-        _part(element, "position").text = fresh.findtext("position")
+        box = fresh.findtext("position")
+        if node.position and (size := _size(element)):
+            left, top = whole_position((node.position[0] - size[0] / 2, node.position[1] - size[1] / 2))
+            box = f"{left} {top} {left + size[0]} {top + size[1]}"
+        _part(element, "position").text = box
+
+
+def _size(look: Element) -> tuple[int, int] | None:
+    """The width and height of a node's box, which stay as they are when it moves."""
+    words = _words(look, "position")
+    near, far = position_of(" ".join(words[:2])), position_of(" ".join(words[2:]))
+    return whole_position((far[0] - near[0], far[1] - near[1])) if near and far else None
 
 
 def _parents_first(section: Element) -> None:

@@ -19,7 +19,7 @@ from ponder.formats.tables import read_table
 from ponder.inference.solver import Solver
 
 
-def _with_cpd(spec: Spec, name: str, cpd: CPD, notices: Iterable[str] = ()) -> Spec:
+def with_cpd(spec: Spec, name: str, cpd: CPD, notices: Iterable[str] = ()) -> Spec:
     """The rest of a joint table becomes conditional tables, and auxiliary variables that are now idle go."""
     before, cpds = spec[name].cpd, {}
     if isinstance(before, Dealt) or jointly_drawn(before) or dirichlet_of(spec, name):
@@ -27,12 +27,12 @@ def _with_cpd(spec: Spec, name: str, cpd: CPD, notices: Iterable[str] = ()) -> S
     if isinstance(before, Joint):
         cpds = {member: plain_table(spec, member) for member in before.names}
     edited = spec.with_cpds({**cpds, name: cpd}, notices=tuple(notices))
-    used = {*_mentions(edited), *(variable.name for variable in edited.visible)}
+    used = {*mentions(edited), *(variable.name for variable in edited.visible)}
     idle = {one for one in spec.ancestors([name]) - edited.ancestors(used) if spec[one].hidden}
     return _without(edited, idle) if idle else edited
 
 
-def _mentions(spec: Spec) -> dict[str, str]:
+def mentions(spec: Spec) -> dict[str, str]:
     """The variables that something other than a variable reads, each with what that is."""
     return {
         **dict.fromkeys(names_in(*spec.observations), "an observation"),
@@ -82,7 +82,7 @@ def with_table(spec: Spec, name: str, table: Foreign, parents: Iterable[str] | N
             cpd = Table(before.parents, np.where(same, before.weights.astype(float), cpd.weights))
     if isinstance(variable.cpd, NoisyMax):
         notices.append(f"{show_name(variable.name)} is now a full table, and no longer a noisy-MAX")
-    return _with_cpd(spec, variable.name, cpd, notices)
+    return with_cpd(spec, variable.name, cpd, notices)
 
 
 def _still_unfilled(spec: Spec, edited: Spec) -> Spec:
@@ -110,7 +110,7 @@ def with_link(spec: Spec, parent: str, child: str) -> Spec:
         cpd = Table(parents, np.broadcast_to(cpd.weights[..., None, :], check_size(spec, (*parents, child))))
     else:
         cpd = Choice(parents)
-    return _still_unfilled(spec, _with_cpd(spec, child, cpd))
+    return _still_unfilled(spec, with_cpd(spec, child, cpd))
 
 
 def _path(spec: Spec, start: str, end: str) -> tuple[str, ...]:
@@ -177,7 +177,7 @@ def without_link(spec: Spec, parent: str, child: str) -> Spec:
         cpd = NoisyMax(others, cpd.effects[:at] + cpd.effects[at + 1 :], leak) if others else Table((), leak)
     else:
         cpd = _averaged(spec, cpd, parent, child) if isinstance(cpd, Table) else Choice(others)
-    return _still_unfilled(spec, _with_cpd(spec, child, cpd))
+    return _still_unfilled(spec, with_cpd(spec, child, cpd))
 
 
 def with_variables(spec: Spec, variables: Iterable[Variable], notices: Iterable[str] = ()) -> Spec:
@@ -205,7 +205,7 @@ def with_variable(
 
 def without_variable(spec: Spec, name: str) -> Spec:
     name = spec.variable(name).name
-    if reader := _mentions(spec).get(name):
+    if reader := mentions(spec).get(name):
         raise ModelError(f"{show_name(name)} cannot be removed, since {reader} mentions it")
     if len(spec.visible) == 1:
         raise ModelError(f"{show_name(name)} is the model's only variable")
@@ -218,7 +218,7 @@ def without_variable(spec: Spec, name: str) -> Spec:
     if isinstance(joint, Joint) and len(joint.names) > 1:
         margin = _margin(joint, name)
         spec = spec.with_cpds({**dict.fromkeys(margin.names, margin), name: Free()})
-    return _without(_with_cpd(spec, name, Free()), {name})
+    return _without(with_cpd(spec, name, Free()), {name})
 
 
 def _margin(joint: Joint, name: str) -> Joint:
