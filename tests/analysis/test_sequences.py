@@ -238,6 +238,22 @@ def test_what_cannot_be_learnt_is_refused_with_its_cause(text, columns, options,
         ponder.parse(text).learn({"x": ["a", "b"], **columns}, **options)
 
 
+@pytest.mark.parametrize("end, only", [("inf", None), ("inf", ["d", "r"]), ("30", None)])
+def test_a_confounder_with_no_column_is_remembered(end, only):
+    model = ponder.parse(f"""
+        h[t] ~ uniform(1..3) for t in 1..{end}
+        w[t] := h[t] > 1 for t in 1..{end}  # stays
+        d[t] ~ chance(0.8 if w[t] else 0.2) for t in 1..{end}
+        r[t] ~ chance(0.8 if w[t] and d[t] else 0.2) for t in 1..{end}
+    """)
+    cases = dict(zip("drw", (np.random.default_rng(5).random((3, 30)) < 0.5).tolist()))
+    learnt = model.learn({"d": cases["d"], "r": cases["r"]}, only=only, iterations=3)
+    with pytest.raises(ponder.NotIdentifiable):
+        ponder.parse(learnt.to_text()).ask("P(r[20] | do(d[20]))")
+    assert f"w[t] := h[t] > 1 for t in 1..{end} with unseen: true  # stays" in learnt.to_text()
+    assert 0 < learnt.learn(cases, iterations=3).ask("P(r[20] | do(d[20]))").value < 1
+
+
 def test_the_command(tmp_path, capsys):
     (tmp_path / "m.prob").write_text(CHAIN)
     (tmp_path / "d.csv").write_text(

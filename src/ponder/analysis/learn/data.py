@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from ponder.formats.datasets.weights import row_weights, weight_column
 from ponder.runtime.progress import progress
 
 
-class DistinctRows(NamedTuple):
+@dataclass(frozen=True)
+class DistinctRows:
     """`states[row, column]` is a state's index or BLANK. `first[row]` is where the table first has it."""
 
     names: list[str]
@@ -28,9 +30,13 @@ class DistinctRows(NamedTuple):
     source: str
     ignored: list[str]
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
     def column(self, name: str) -> np.ndarray:
-        if name in self.names:
-            return self.states[:, self.names.index(name)]
+        if name in self._places:
+            return self.states[:, self._places[name]]
         return np.full(len(self.states), BLANK, dtype=self.states.dtype)
 
     def error(self, rows: np.ndarray, message: str, hint: str = "") -> DataError:

@@ -18,7 +18,7 @@ from ponder.language.values import member_name
 
 Turn = Mapping[str, object]
 
-MARKS = ("unseen", "stated")
+_MARKS = ("unseen", "stated")
 _TEXT = r'"(?:\\.|[^"\\])*"'
 _NAME = re.compile(rf"{_TEXT}|`(?:\\.|[^`\\])*`|[^\W\d]\w*\[[^\]]*\]")
 _INDEX = re.compile(rf"{_TEXT}|[^,]+")
@@ -85,7 +85,7 @@ def _index(indices: Sequence[str], turns: Sequence[Turn]) -> str | None:
 
 class LoopText:
     """The clauses and attributes of a statement as they were written. `turns` are all that it takes, and
-    `clock` is the clause that runs through time."""
+    `clock` is the clause that runs through time. `span` is where they stand in the text."""
 
     def __init__(
         self,
@@ -108,7 +108,8 @@ class LoopText:
             a: source.text[starts[a + 1] : starts[b - 1] + len(tokens[b - 1])] for a, b in pairwise(cuts)
         }
         self.loop = f" for {texts[first]}" if statement.clauses else ""
-        self.settings = [texts[at] for key, at in keys.items() if key not in (*MARKS, "gaps")]
+        self.settings = [texts[at] for key, at in keys.items() if key not in (*_MARKS, "gaps")]
+        self.span = starts[cuts[0] - 1] + len(tokens[cuts[0] - 1]), starts[end - 1] + len(tokens[end - 1])
         self.turns, self.step = turns, clock.names[0] if clock else None
 
     @staticmethod
@@ -142,7 +143,9 @@ class LoopText:
             return f" for {_key(list(own))} in {{{', '.join(map(_turn, turns))}}}"
         return loop
 
-    def attributes(self, marks: Sequence[str], is_auxiliary: bool) -> str:
+    def attributes(self, members: Sequence[Variable], is_auxiliary: bool = False) -> str:
+        """Those that were written, and the marks of learning that all these members have."""
+        marks = [mark for mark in _MARKS if all(getattr(member, mark) for member in members)]
         settings = [
             *(["hidden: true"] if is_auxiliary else self.settings),
             *(f"{mark}: true" for mark in marks),

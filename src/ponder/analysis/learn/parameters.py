@@ -159,7 +159,7 @@ def learn(
         raise ModelError("the model has no table to learn")
     if experience:
         families = with_experience(spec, families, float(experience))
-    data = data._replace(states=np.asfortranarray(data.states))  # all but the E step read it by columns
+    data = replace(data, states=np.asfortranarray(data.states))  # all but the E step read it by columns
     _refuse_unknown_choices(spec, data, premise)
     is_complete = _is_complete(spec, families, data, premise)
     if is_complete:

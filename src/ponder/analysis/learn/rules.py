@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.analysis.learn.loops import MARKS, LoopText, worded
+from ponder.analysis.learn.loops import LoopText, worded
 from ponder.core.model import Dealt, Spec, Table, Variable
 from ponder.errors import ModelError, PonderError
 from ponder.language import syntax
@@ -76,9 +76,8 @@ class Rule:
         lines = {name: list[str]() for variable in self.variables for name in self.members(variable.name)}
         for name in (variable.name for variable in self.variables):
             members = [learnt[member] for member in self.members(name)]
-            marks = [mark for mark in MARKS if all(getattr(member, mark) for member in members)]
             if text := worded(learnt, learnt[name], self.spellings, self.is_lookup):
-                lines[name] = [text + self.loop.clauses(turns) + self.loop.attributes(marks, "]#" in name)]
+                lines[name] = [text + self.loop.clauses(turns) + self.loop.attributes(members, "]#" in name)]
         return lines
 
 
@@ -185,33 +184,25 @@ class _Rules:
         return Use(member.bound, (own.name, *parents), cells) if fits else None
 
 
-def all_rules(spec: Spec, network: Spec, is_wanted: Callable[[str], bool]) -> list[Rule]:
+def all_rules(spec: Spec, network: Spec, wanted: Collection[str]) -> list[Rule]:
     """The rules in a model's text, for the wanted variables as a `network` has them."""
     source = ModelSource(spec.source, ModelError)
     script = read_script(Parser(source))
     scope = compiled(source, script, spec.overrides)[1]
     clocks = endless_clocks(script) or finite_clocks(script, lambda end: np.nan)
     finder, starts, rules = _Rules(network, scope), list(source.offsets()), list[Rule]()
-    drawn = {v.name for v in network.variables if is_wanted(v.name) and not isinstance(v.cpd, Dealt)}
+    drawn = {v.name for v in network.variables if v.name in wanted and not isinstance(v.cpd, Dealt)}
     for statement, members in scope.listed.items():
-        if statement.verb == "draw" and (wanted := [m for m in members if drawn.issuperset(m.names)]):
+        if statement.verb != "choose" and (found := [m for m in members if drawn.issuperset(m.names)]):
             turns = [member.bound for member in members]
-            rules += finder.of(wanted, LoopText(source, starts, statement, turns, clocks.get(statement)))
+            rules += finder.of(found, LoopText(source, starts, statement, turns, clocks.get(statement)))
     shared = Counter(family_of(rule.variables[0].name) for rule in rules if rule.uses[1:])
 
     def is_lookup(use: Use) -> bool:
-        written = (spec.by_name.get(name) for name in use.names[1:])
-        clashes = any(
-            state in use.turn
-            for name in use.names
-            if name in network.by_name
-            for state in network[name].states
-        )
-        return (
-            clashes
-            or use.cells is not None
-            or not all(v and v.states == network[v.name].states for v in written)
-        )
+        variables = [network[name] for name in use.names if name in network.by_name]
+        if use.cells is not None or any(state in use.turn for v in variables for state in v.states):
+            return True
+        return any(v.name not in spec.by_name or spec[v.name].states != v.states for v in variables[1:])
 
     return [
         replace(
@@ -227,5 +218,6 @@ def shared_rules(spec: Spec, only: Collection[str] | None, kept: Collection[str]
     """Those that several members follow, of the members that are among `only` and are not `kept`."""
     if not spec.source or not any("[" in name for name in spec.by_name):
         return []
-    rules = all_rules(spec, spec, lambda name: name not in kept and (only is None or name in only))
+    wanted = set(spec.by_name if only is None else only).difference(kept, spec.definitions)
+    rules = all_rules(spec, spec, wanted)
     return [rule for rule in rules if rule.uses[1:]]

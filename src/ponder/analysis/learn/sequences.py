@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from ponder.analysis.edit.text import with_lines
+from ponder.analysis.edit.words import spliced
+from ponder.analysis.learn.data import DistinctRows
 from ponder.analysis.learn.em import EMResult, iterate, start_of
 from ponder.analysis.learn.families import (
     LearntTable,
@@ -18,17 +21,20 @@ from ponder.analysis.learn.families import (
     members_of,
     with_experience,
 )
+from ponder.analysis.learn.loops import LoopText
 from ponder.analysis.learn.normals import FittedNormal, normal_rules
 from ponder.analysis.learn.parameters import LearningRecord, fit_by_counting, labels_of, settled, users_of
 from ponder.analysis.learn.rules import all_rules
 from ponder.analysis.learn.series import Series
 from ponder.analysis.learn.settings import Settings
+from ponder.analysis.learn.unseen import marked
 from ponder.analysis.streams.counts import Expected, expected_counts
 from ponder.analysis.streams.timeline import ReadingError, is_blank
-from ponder.core.expressions import show_name
+from ponder.core.expressions import NOTHING, show_name
 from ponder.core.model import CPD, Defined, Spec, Table
 from ponder.core.model.process import Process, at_step, lag_of
 from ponder.errors import DataError, ImpossibleEvidence, ModelError, PonderError
+from ponder.language import parse_model
 
 Names = tuple[str, ...]
 
@@ -45,7 +51,7 @@ class SequenceLearner:
         end = max(found[1] for found in map(process.locate, spec.by_name) if found)
         steps = (variable for step in range(process.start, end + 1) for variable in process.step(step))
         self.network = network = Spec((*process.initial, *steps))
-        self.rules = rules = all_rules(spec, network, lambda name: True)
+        self.rules = rules = all_rules(spec, network, network.by_name)
         if twice := [v.name for v in network.variables if len(set(v.parents)) < len(v.parents)]:
             hint = "give that step a statement of its own, and start the range after it"
             raise ModelError(f"the rule reads one variable under two names at {twice[0]}", hint=hint)
@@ -214,16 +220,38 @@ class SequenceLearner:
         place = self.process.locate(name)
         return self.data.column_of(name) not in self.data.readings or bool(place and place[1] < 1)
 
+    def _marked(self, cpds: Mapping[str, CPD]) -> Spec:
+        """The learnt network. Each regular step has the marks that the first one gets."""
+        process, learnt = self.process, self.network.with_cpds(cpds)
+        places = {name: process.locate(name) or (name, process.first) for name in learnt.by_name}
+        early = Spec(
+            tuple(v for v in learnt.variables if places[v.name][1] <= process.start + process.look_back)
+        )
+        shown = [name for name in early.by_name if not self._is_unseen(name)]
+        one = np.ones(1)  # a case that only says which variables have columns
+        early = marked(
+            early, DistinctRows(shown, np.zeros((1, len(shown)), int), one, one, 1, "", []), NOTHING, cpds
+        )
+        likes = (early[at_step(key, min(step, process.start))] for key, step in places.values())
+        return Spec(
+            tuple(replace(v, unseen=o.unseen, stated=o.stated) for v, o in zip(learnt.variables, likes))
+        )
+
     def _written(self, cpds: Mapping[str, CPD]) -> Spec:
-        variables = (
-            replace(v, cpd=cpds[v.name], unseen=self._is_unseen(v.name), stated=False)
-            if v.name in cpds
-            else v
-            for v in self.network.variables
-        )
-        learnt = Spec(tuple(variables))
+        """A loop with anything learnt in it is written anew, and any other only gets its marks."""
+        spec, learnt, lines = self.spec, self._marked(cpds), dict[str, list[str]]()
         loops = {rule.loop for rule in self.rules if any(v.name in cpds for v in rule.variables)}
-        rules = (rule for rule in self.rules if rule.loop in loops)  # a loop without end is written whole
-        return with_lines(
-            self.spec, {name: text for rule in rules for name, text in rule.lines(learnt).items()}
-        )
+        kept: dict[LoopText, list[str]] = defaultdict(list)
+        for rule in self.rules:
+            if rule.loop in loops:
+                lines |= rule.lines(learnt)
+            else:
+                kept[rule.loop] += rule.members(rule.variables[-1].name)
+        changes = []
+        for loop, names in kept.items():
+            old, new = (loop.attributes([each[name] for name in names]) for each in (self.network, learnt))
+            changes += [(*loop.span, loop.loop + new)] * (old != new)
+        if changes:
+            text = parse_model(spliced(spec.source, changes), spec.name, overrides=spec.overrides)
+            spec = replace(text, original=spec.original).read_from(text.source, spec.name, spec.overrides)
+        return with_lines(spec, lines)
