@@ -50,7 +50,8 @@ def test_every_example_opens_with_its_bars_and_answers_its_questions(api):
         model = api.post(f"examples/{name}").json()
         assert model["drawing"].startswith("<svg") and model["text"], name
         marginals = api.post(f"models/{model['id']}/marginals").json()["marginals"]
-        assert set(marginals) == {variable["name"] for variable in model["variables"] if variable["states"]}
+        barred = {variable["name"] for variable in model["variables"] if variable["states"]}
+        assert set(marginals) == (set() if ponder.load(name).spec.process else barred)
         assert all(sum(marginal.values()) == pytest.approx(1) for marginal in marginals.values())
         for question in model["questions"]:
             answer = api.post(f"models/{model['id']}/ask", json={"question": question}).json()
@@ -219,20 +220,28 @@ def test_uploads_are_limited(api):
     assert api.post("pond", content=bytes(limits.MAX_JSON_BYTES + 1)).json()["type"] == "TooLarge"
 
 
+def wait_until_warm(api):
+    """No limit ends a worker while it compiles, which in a fresh checkout takes minutes."""
+    while not api.get("start").json()["warm"]:
+        time.sleep(0.05)
+
+
 def workers_of(server):
     return [child for child in psutil.Process(server.pid).children() if "spawn_main" in str(child.cmdline())]
 
 
 def test_a_heavy_query_holds_up_no_other_and_ends_when_it_is_abandoned():
     with workbench() as server, client_of(server) as api, ThreadPoolExecutor(1) as thread:
+        wait_until_warm(api)
         chain = opened(api, CHAIN)
         worker = min(workers_of(server), key=psutil.Process.create_time)
         with client_of(server) as impatient:
-            heavy = thread.submit(opened(impatient, CHAIN), "ask", timeout=4, **HEAVY)
-            time.sleep(0.3)
+            heavy = thread.submit(opened(impatient, CHAIN), "ask", timeout=2, **HEAVY)
+            while len(workers_of(server)) < 2 and not heavy.done():  # a spare starts once it is at work
+                time.sleep(0.05)
             assert opened(api, LAMP)("ask", question="fault").json()["value"] == pytest.approx(0.2)
             assert isinstance(heavy.exception(), httpx.ReadTimeout)
-        worker.wait(timeout=120)
+        worker.wait(timeout=20)
         assert chain("ask", question="x[1]").json()["value"] == pytest.approx(0.45)
         survivors = workers_of(server)
     assert not psutil.wait_procs(survivors, timeout=20)[1]
@@ -240,6 +249,7 @@ def test_a_heavy_query_holds_up_no_other_and_ends_when_it_is_abandoned():
 
 def test_a_query_stops_at_the_time_limit():
     with workbench("--time-limit", 2) as server, client_of(server) as api:
+        wait_until_warm(api)
         refusal = opened(api, CHAIN)("ask", **HEAVY).json()
         assert refusal["type"] == "TooLarge" and "2 seconds" in refusal["error"]
         assert opened(api, LAMP)("ask", question="fault").status_code == 200

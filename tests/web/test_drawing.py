@@ -119,3 +119,10 @@ def test_asking_loads_nothing_that_draws():
         and "render.networks" not in loaded
         and "documents.pictures" not in loaded
     )
+
+
+@pytest.mark.parametrize("drawn", ["chance(2 * x)", "normal(0, x - 0.5)"])
+def test_an_invalid_parameter_is_an_error_in_a_drawing(run_ponder, tmp_path, drawn):
+    (path := tmp_path / "model.prob").write_text(f"x ~ uniform(0, 1)\ny ~ {drawn}")
+    outcome = run_ponder("draw", path)
+    assert outcome.status == 2 and "cannot have" in outcome.err and not outcome.out

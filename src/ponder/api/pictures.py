@@ -12,7 +12,7 @@ from ponder.core.documents.pictures import Picture
 from ponder.core.expressions import Premise, conjuncts, names_in, show_name
 from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Choice, Spec, Table
-from ponder.errors import ImpossibleEvidence, PonderError, QuestionError, listing
+from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
 from ponder.render.networks import Diagram, Readings, Spread, draw_network
 from ponder.render.networks.readings import is_estimate
 
@@ -76,9 +76,7 @@ def _observed(premise: Premise) -> set[str]:
 def _sampled_spreads(model: Model, premise: Premise, notes: list[str]) -> dict[str, Spread]:
     try:
         worlds = model.sample(_HISTOGRAM_SAMPLES, given=premise, seed=0, frame="numpy")
-    except ImpossibleEvidence:
-        raise
-    except PonderError as error:
+    except (NotApplicable, TooLarge) as error:
         notes.append(f"No histograms: {error.message}.")
         return {}
     notes.append(f"Histograms marked ≈ are estimates from {_HISTOGRAM_SAMPLES:,} samples.")

@@ -1,4 +1,4 @@
-"""The answer and the picture of a pond, which is an open model or a list of rings."""
+"""The answer and the picture of a pond, which is an open model, a text or a list of rings."""
 
 from __future__ import annotations
 
@@ -28,21 +28,20 @@ def solve(
     blue: Point | None,
     premise: str,
     conclusion: str,
-    method: str | None,
-    explain: bool,
-    heat: bool,
-    frame: Frame | None,
+    text: str | None = None,
+    **options: Any,
 ) -> dict[str, object]:
-    known = "".join(
-        f", {name} = {_point(place)}" for name, place in (("gold", gold), ("blue", blue)) if place
-    )
-    question = f"P(blue {conclusion} of gold | blue {premise} of gold{known})"
-    text = f"rock := {_rock(rings)}\nblue ~ uniform(rock)\ngold ~ uniform(rock)\n\n{question}\n"
+    if text is None:
+        places = {"gold": gold, "blue": blue}
+        known = "".join(f", {name} = {_point(place)}" for name, place in places.items() if place)
+        question = f"P(blue {conclusion} of gold | blue {premise} of gold{known})"
+        text = f"rock := {_rock(rings)}\nblue ~ uniform(rock)\ngold ~ uniform(rock)\n\n{question}\n"
     try:
         model = ponder.parse(text)
     except PonderError as error:
-        raise type(error)(error.message, hint=error.hint) from None
-    return _solved(model, method, explain, heat, frame) | {"text": text}
+        error.place = None  # a rock that was drawn has no lines to speak of
+        raise
+    return _solved(model, **options) | {"text": text}
 
 
 def solve_model(opened: OpenModel, **options: Any) -> dict[str, object]:
