@@ -70,14 +70,18 @@ class PictureBody(Body):
 
 
 class PondBody(PictureBody):
-    rings: Annotated[list[Ring], Field(min_length=1, max_length=limits.MAX_POND_RINGS)]
+    text: str | None = None
+    rings: Annotated[list[Ring], Field(max_length=limits.MAX_POND_RINGS)] = []
     gold: Point | None = None
     blue: Point | None = None
     premise: Direction = "north"
     conclusion: Direction = "east"
 
     @model_validator(mode="after")
-    def _check_corners(self) -> Self:
+    def _check_rock(self) -> Self:
+        described = self.model_fields_set & {"rings", "gold", "blue", "premise", "conclusion"}
+        if described if self.text is not None else not self.rings:
+            raise ValueError("a pond is given either by its text or by one or more rings")
         if sum(len(ring.points) for ring in self.rings) > limits.MAX_POND_CORNERS:
             raise ValueError(f"a pond may have {limits.MAX_POND_CORNERS:,} corners at most")
         return self
