@@ -39,7 +39,7 @@ def outline(spec: Spec) -> Spec:
 def first_steps(spec: Spec, last: int) -> Spec:
     """The model up to a step, without the variables that depend on a later one."""
     if not (process := spec.process):
-        raise ModelError("the model has no range to inf, so there is nothing to unroll")
+        raise ModelError("only a model with a range to inf can be ended at a step")
     if type(last) is not int or last < process.first:
         raise ModelError(f"the last step is a whole number, and the model's first is {process.first}")
     whole, later = spec.unrolled(last), set[str]()
