@@ -21,7 +21,7 @@ from ponder.core.model import Dealt, Defined, Variable, exactly
 from ponder.limits import CHECK_BUDGET
 
 
-def summary(kind: str, weights: Mapping[Any, Rational], error: Fraction) -> BoundedAnswer:
+def summary(kind: str, weights: Mapping[Any, Rational], error: Fraction = Fraction(0)) -> BoundedAnswer:
     """From the weight of each outcome, within a relative error, to bounds on what was asked."""
     whole = Fraction(sum(weights.values()))
     require(whole, "the premise is impossible")
@@ -72,7 +72,7 @@ def answer(question: Question, context: CheckContext, order: Sequence[str] = ())
         return integrated(question, context)
     is_dealt = any(isinstance(context.spec[name].cpd, Dealt) for name in model.near.free)
     if is_dealt and (weights := counted(question, context)) is not None:
-        return summary(question.kind, weights, Fraction(0))
+        return summary(question.kind, weights)
     return _eliminated(question, model, context, order)
 
 

@@ -23,7 +23,7 @@ from ponder.core.expressions.features import spelled_out
 from ponder.core.expressions.suppositions import is_counterfactual
 from ponder.core.model import Spec
 from ponder.core.model.contradictions import never_by_order
-from ponder.language import parse_proposition
+from ponder.language import parse_proposition, parse_question
 
 Check = Callable[[SavedStep, "Audit"], None]
 
@@ -52,6 +52,12 @@ class Audit(CheckContext):
     def propositions(self, texts: JSON) -> list[Expr]:
         require(isinstance(texts, list), "the witness lacks a list of propositions")
         return [parse_proposition(text, self.spec) for text in texts]
+
+    def quantity(self, text: JSON) -> Expr:
+        """A number, or a truth that counts as one."""
+        asked = parse_question(f"E({text})", self.spec)
+        require(asked == Question("expectation", asked.targets), "the witness does not name a quantity")
+        return asked.targets[0]
 
     def spelled_out(self, step: SavedStep) -> Expr:
         """What it asks, with its definition in place of a name that is all that it mentions."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from itertools import combinations, product
 from typing import Any
@@ -49,10 +49,8 @@ class Urn:
         if isinstance(cpd := drawn[0].cpd, Dealt):
             if not {variable.name for variable in drawn} <= set(cpd.deck.names):
                 raise NoUrn("more than one deal bears on it")
-            self.draws, weights = (
-                [(name,) for name in cpd.deck.names],
-                cpd.deck.copies[self._cell(cpd.deck.parents)].tolist(),
-            )
+            self.draws = [(name,) for name in cpd.deck.names]
+            weights = cpd.deck.copies[self._cell(cpd.deck.parents)].tolist()
         elif any(name not in self.fixed for variable in drawn for name in variable.parents):
             weights = self._copies(drawn)
         elif not (weights := self._distinct(drawn)):
@@ -68,14 +66,12 @@ class Urn:
                 raise NoUrn(f"{name} is set from outside")
             self.conditions.append(Call("=", (Var(name), Const(self.fixed.pop(name)))))
 
-    def _cell(self, parents: Sequence[str], given: dict[str, int] | None = None) -> tuple[int, ...]:
-        if not set(parents) <= self.fixed.keys() | (given or {}).keys():
+    def _cell(self, parents: Sequence[str], given: Mapping[str, int] = {}) -> tuple[int, ...]:
+        if not all(name in given or name in self.fixed for name in parents):
             raise NoUrn("the draws depend on something unknown")
-        return tuple(
-            given[p] if given and p in given else self.spec[p].states.index(self.fixed[p]) for p in parents
-        )
+        return tuple(given[p] if p in given else self.spec[p].states.index(self.fixed[p]) for p in parents)
 
-    def _row(self, variable: Variable, given: dict[str, int] | None = None) -> tuple[Any, ...]:
+    def _row(self, variable: Variable, given: Mapping[str, int] = {}) -> tuple[Any, ...]:
         if not isinstance(variable.cpd, Table) or variable.cpd.rounded:
             raise NoUrn(f"{variable.name} has no table of rational numbers")
         return tuple(variable.cpd.fractions[self._cell(variable.parents, given)])
@@ -103,41 +99,26 @@ class Urn:
         for place, variable in enumerate(drawn[1:], 1):
             self.spend(len(paths) * len(copies) * (10 + len(copies)))
             paths = [(*path, k) for path in paths for k, count in enumerate(copies) if count > path.count(k)]
-            if (
-                not isinstance(variable.cpd, Table)
-                or variable.cpd.weights.dtype != object
-                or variable.cpd.rounded
-            ):
+            if not isinstance(cpd := variable.cpd, Table) or cpd.weights.dtype != object or cpd.rounded:
                 raise NoUrn("the draws are not from one urn")
             for path in paths:
-                row, left = (
-                    variable.cpd.weights[self._cell(variable.parents, dict(zip(names, path)))],
-                    sum(copies) - place,
-                )
-                if any(
-                    p.numerator * left != (n - path.count(k)) * p.denominator
-                    for k, (p, n) in enumerate(zip(row, copies))
-                ):
+                row = cpd.weights[self._cell(variable.parents, dict(zip(names, path)))]
+                left, size = [n - path.count(k) for k, n in enumerate(copies)], sum(copies) - place
+                if any(p.numerator * size != n * p.denominator for p, n in zip(row, left)):
                     raise NoUrn("the draws are not from one urn")
         return copies
 
     def _distinct(self, drawn: Sequence[Variable]) -> list[int]:
         """If the findings say that uniform draws all differ, they are dealt from one copy of each value."""
         near = {name for part in self.model.near.parts for name in scope_of(part)}
-        claims = {
-            f: group
-            for f in self.model.findings
-            if (group := _said_to_differ(f)) and near >= set(names_in(f))
-        }
+        findings = (finding for finding in self.model.findings if near >= set(names_in(finding)))
+        claims = {finding: group for finding in findings if (group := _said_to_differ(finding))}
         draws = list(dict.fromkeys(draw for group in claims.values() for draw in group))
         pairs = {frozenset(pair) for group in claims.values() for pair in combinations(group, 2)}
         names = [name for draw in draws for name in draw]
         is_partition = len(set(names)) == len(names) and len(set(map(len, draws))) == 1
-        if (
-            not is_partition
-            or pairs != set(map(frozenset, combinations(draws, 2)))
-            or {v.name for v in drawn} - set(names)
-        ):
+        is_complete = pairs == set(map(frozenset, combinations(draws, 2)))
+        if not is_partition or not is_complete or {variable.name for variable in drawn} - set(names):
             return []
         if any(parent in names for name in names for parent in self.spec[name].parents):
             return []

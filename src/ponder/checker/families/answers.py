@@ -8,20 +8,12 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from ponder.checker.bounds import ZERO, Bounds, total
-from ponder.checker.families import laws
-from ponder.checker.families.claims import (
-    QUANTITY,
-    Claim,
-    Unsolved,
-    linear_pieces,
-    number,
-    ranges,
-    zeros,
-)
+from ponder.checker.families.claims import QUANTITY, Claim, Unsolved, linear_pieces, number, ranges, zeros
 from ponder.checker.families.laws import Exact, Law, combined
 from ponder.checker.families.special_functions import Value, enclosed
 from ponder.checker.objections import Rejected, require
 from ponder.core.expressions import Call, Const, Expr, Var, conjoin, evaluate, names_in
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.polynomials import as_polynomial, linear, shares_of
 from ponder.core.expressions.rewriting import call, parts_of, substitute
 from ponder.core.numbers.reals import exp, log, power
@@ -44,20 +36,15 @@ def value_from(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
     if len(kept) == 1 and kept != whole:
         start, end = kept[0]
         if law.family == "uniform":
-            law, kept = (
-                laws.named("uniform", (Fraction(1) * start, Fraction(1) * end), claim.audit.spend),
-                whole,
-            )
+            law, kept = claim.law("uniform", Fraction(1) * start, Fraction(1) * end), whole
         elif law.family in ("exponential", "geometric") and end == math.inf:
-            target, kept = (
-                substitute(target, {QUANTITY: call("+", Var(QUANTITY), Const(start - law.low))}),
-                whole,
-            )
+            afresh = call("+", Var(QUANTITY), Const(start - law.low))
+            target, kept = substitute(target, {QUANTITY: afresh}), whole
     if claim.kind == "probability" and kept != whole:
         both = ranges(conjoin([given, target]), law)
         return combined(lambda top, bottom: Fraction(1) * top / bottom, _mass(both, law), _mass(kept, law))
     if claim.kind == "probability":
-        is_periodic = any(type(part) is Call and part.op == "%" for part in parts_of(target))
+        is_periodic = any(is_call(part, "%") for part in parts_of(target))
         return _periodic(target, law) if is_periodic else _mass(ranges(target, law), law)
     degree = _HIGHEST_DEGREE if law.family in _RECURRENCES and law.parameters else 2
     if claim.kind == "expectation" and kept == whole and (found := _generated(target, law)) is not None:
@@ -78,16 +65,13 @@ def value_from(claim: Claim, law: Law, target: Expr, given: Expr) -> Value:
         )
     powers, raw = as_polynomial(target, degree) or {}, list[Exact]([1])
     for order in range(1, max(map(len, powers), default=0) + 1):
-        raw.append(
-            law.moments(order) if order <= 2 else _RECURRENCES[law.family](raw, order - 1, *law.parameters)
+        following = (
+            _RECURRENCES[law.family](raw, order - 1, *law.parameters) if order > 2 else law.moments(order)
         )
-    moments = [raw[len(order)] for order in powers]
-    exact = combined(
-        lambda *all_: sum(a * b for a, b in zip(all_[::2], all_[1::2])),
-        *(x for pair in zip(powers.values(), moments) for x in pair),
-    )
-    scale = total(enclosed(c) * enclosed(moment) for c, moment in zip(powers.values(), moments)).scale
-    return Bounds(enclosed(exact).low, enclosed(exact).high, scale)
+        raw.append(following)
+    terms = [combined(operator.mul, share, raw[len(order)]) for order, share in powers.items()]
+    exact = enclosed(combined(lambda *each: sum(each), *terms))
+    return Bounds(exact.low, exact.high, total(map(enclosed, terms)).scale)
 
 
 def _density(gap: Expr, law: Law) -> Bounds:
@@ -164,9 +148,8 @@ def _quantile(claim: Claim, law: Law, target: Expr) -> Value:
     """The distribution function rises strictly, so it is enough to try it at the stated value, or beside
     it."""
     (slope, start), level = _slope_and_start(target), number(claim.step.question.targets[1])
-    require(
-        slope > 0 and 0 < level < 1 and not law.is_count, "the distribution function has no inverse there"
-    )
+    is_rising = slope > 0 and 0 < level < 1 and not law.is_count
+    require(is_rising, "the distribution function has no inverse there")
 
     def excess(x: Fraction) -> Bounds:
         return enclosed(combined(operator.sub, law.split((x - start) / slope)[0], level))
@@ -174,10 +157,8 @@ def _quantile(claim: Claim, law: Law, target: Expr) -> Value:
     if not excess(value := claim.step.value).size:
         return value
     near = Bounds.around(value, _NEAR)
-    require(
-        excess(near.low).high < 0 < excess(near.high).low,
-        "the distribution function is not at the level there",
-    )
+    is_crossed = excess(near.low).high < 0 < excess(near.high).low
+    require(is_crossed, "the distribution function is not at the level there")
     require(not claim.step.is_exact or excess(value).meets(ZERO), "the quantile is not exactly that fraction")
     return near
 
@@ -191,22 +172,16 @@ def _periodic(event: Expr, law: Law) -> Value:
     period, remainders = 1, {}
     for part in parts_of(event):
         match part:
-            case Call("%", (inner, Const(int(size)))) if size > 0 and shares_of(linear(inner) or {}) == {
-                QUANTITY: 1
-            }:
-                period, remainders[part] = math.lcm(period, size), Var("")
-    if law.family == "poisson" and period == 2 and QUANTITY not in names_in(substitute(event, remainders)):
+            case Call("%", (inner, Const(int(size)))) if size > 0:
+                if shares_of(linear(inner) or {}) == {QUANTITY: 1}:
+                    period, remainders[part] = math.lcm(period, size), Var("")
+    if QUANTITY in names_in(substitute(event, remainders)):
+        raise Unsolved
+    if law.family == "poisson" and period == 2:
         swing: Exact = exp(-2 * law.parameters[0])
-        return sum(
-            (1 + sign * swing) * Fraction(1, 2)
-            for k, sign in enumerate((1, -1))
-            if evaluate(event, {QUANTITY: k})
-        )
-    if (
-        law.family != "geometric"
-        or QUANTITY in names_in(substitute(event, remainders))
-        or period > _LONGEST_PERIOD
-    ):
+        halves = (1 + swing) * Fraction(1, 2), (1 - swing) * Fraction(1, 2)
+        return sum(half for k, half in enumerate(halves) if evaluate(event, {QUANTITY: k}))
+    if law.family != "geometric" or period > _LONGEST_PERIOD:
         raise Unsolved
     firsts = [(k, k + 1) for k in range(1, period + 1) if evaluate(event, {QUANTITY: k})]
     return enclosed(_mass(firsts, law)) / enclosed(law.mass(1, period + 1))

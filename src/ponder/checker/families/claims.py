@@ -10,10 +10,11 @@ from itertools import combinations, pairwise
 
 from ponder.checker.audit import Audit
 from ponder.checker.conditioned_model import draw_in
-from ponder.checker.families.laws import Edge, Exact, Law
+from ponder.checker.families.laws import Edge, Exact, Law, named
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.expressions import (
+    COMPARISONS,
     RELATIONS,
     TRUTHS,
     Call,
@@ -21,7 +22,6 @@ from ponder.core.expressions import (
     ExactNumber,
     Expr,
     Is,
-    Question,
     Var,
     conjuncts,
     evaluate,
@@ -30,17 +30,18 @@ from ponder.core.expressions import (
     settled,
 )
 from ponder.core.expressions.evaluation import unsettled_value
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.polynomials import Polynomial, added, as_polynomial, degree, linear
 from ponder.core.expressions.rewriting import expand_definitions, is_truth, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw, Variable
 from ponder.core.numbers import reals
 from ponder.errors import QuestionError
-from ponder.language import parse_question
 
 QUANTITY = "#"
 _TINY = Fraction(1, 10**60)  # algebra cannot always show that a difference is 0
 _KINDS = "probability", "expectation", "density", "variance", "quantile"
 _MOST_EXPANDED, _DEEPEST = 2_000, 100
+_FORKS = "min", "max", "abs", "if"
 
 
 class Claim:
@@ -97,15 +98,22 @@ class Claim:
 
     def quantity(self) -> Expr:
         """The one that the witness names."""
-        text = self.step.field("quantity", str)
-        mean = parse_question(f"E({text})", self.audit.spec)
-        require(mean == Question("expectation", mean.targets), "the witness does not name a quantity")
-        found = self.plain(mean.targets[0])
+        found = self.plain(self.audit.quantity(self.step.field("quantity", str)))
         match found:
             case Call("=", (Var(name) as trial, Const(1))) if self.audit.spec[name].states == TRUTHS:
                 found = trial
         require(names_in(found) and self.draws.keys() >= set(names_in(found)), "the quantity has no bearing")
         return found
+
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.readings or self.conditions)
+
+    def law(self, family: str, *parameters: Exact) -> Law:
+        return named(family, parameters, self.audit.spend)
+
+    def law_of(self, draw: Draw) -> Law:
+        return self.law(draw.family, *map(number, draw.parameters))
 
     def take_others(self, quantity: Expr) -> list[Expr]:
         """Removes the conditions that are about more than the quantity, for a rule to account for."""
@@ -129,9 +137,8 @@ def _numeric(part: Expr) -> Expr | None:
 
 def number(expression: Expr) -> ExactNumber:
     """A parameter or a value that has to be known."""
-    if type(expression) is not Const or not isinstance(
-        value := expression.value, (int, Fraction, reals.Real)
-    ):
+    value = expression.value if type(expression) is Const else None
+    if not isinstance(value, (int, Fraction, reals.Real)):
         raise Rejected(f"the rule needs {expression} to be a known number")
     return value if isinstance(value, reals.Real) else Fraction(value)
 
@@ -152,11 +159,7 @@ def in_terms_of(quantity: Expr, expression: Expr) -> Expr | None:
     def replaced(part: Expr) -> Expr | None:
         if part == quantity:
             return Call("=", (Var(QUANTITY), Const(1))) if is_truth(quantity) else Var(QUANTITY)
-        if (
-            type(part) is Call
-            and part.op in RELATIONS - {"in"}
-            and (gap := affine(linear(Call("-", part.args))))
-        ):
+        if type(part) is Call and part.op in COMPARISONS and (gap := affine(linear(Call("-", part.args)))):
             return Call(part.op, (gap, Const(0)))
         return affine(linear(part))
 
@@ -237,9 +240,8 @@ def _divided(cuts: Iterable[ExactNumber], law: Law) -> Iterator[tuple[Edge, Edge
     places = set(map(settled, cuts))
     if law.is_count:
         places = {math.floor(cut) + step for cut in places for step in (0, 1)}
-    for start, end in pairwise(
-        [law.low, *sorted(cut for cut in places if law.low < cut < law.high), law.high]
-    ):
+    inner = sorted(cut for cut in places if law.low < cut < law.high)
+    for start, end in pairwise([law.low, *inner, law.high]):
         if law.is_count:
             yield start, end, start
         elif start == -math.inf:
@@ -270,7 +272,7 @@ def linear_pieces(expression: Expr, law: Law) -> Iterator[tuple[Edge, Edge, Exac
     if (form := linear(expression)) is not None:
         yield law.low, law.high, form.get((), 0), form.get((QUANTITY,), 0)
         return
-    fork = next((part for part in reversed(list(parts_of(expression))) if _is_fork(part)), None)
+    fork = next((part for part in reversed(list(parts_of(expression))) if is_call(part, *_FORKS)), None)
     tests: list[Expr]
     match fork:
         case Call("abs", (inner,)):
@@ -289,7 +291,3 @@ def linear_pieces(expression: Expr, law: Law) -> Iterator[tuple[Edge, Edge, Exac
             option = next(each for each in options if evaluate(each, world) == evaluate(fork, world))
         chosen = substitute(expression, {fork: option})
         yield from linear_pieces(chosen, law._replace(low=start, high=end))
-
-
-def _is_fork(part: Expr) -> bool:
-    return type(part) is Call and part.op in ("min", "max", "abs", "if")

@@ -87,11 +87,8 @@ def _is_short(base: Exact, exponent: Exact) -> bool:
 
 
 def raised(base: Exact, exponent: Exact) -> Value:
-    return (
-        base ** int(exponent)
-        if _is_whole(exponent) and _is_short(base, exponent)
-        else gamma_ratio([], [], (base, exponent))
-    )
+    is_exact = _is_whole(exponent) and _is_short(base, exponent)
+    return base ** int(exponent) if is_exact else gamma_ratio([], [], (base, exponent))
 
 
 def _pair(above: Value | Exact) -> Tails:
@@ -136,17 +133,33 @@ def _gamma_tails(shape: Exact, x: Exact, spend: Spend) -> Tails:
     return _pair(exp(-x) * sum(x**k / math.factorial(k) for k in range(int(shape))))
 
 
-def _normal_density(score: Exact, scale: Exact) -> Value:
-    return gamma_ratio([], [_HALF], (2 * scale * scale, -_HALF), exponent=-score * score / 2)
+def _normal_density(mean: Exact, sd: Exact, x: Exact) -> Bounds:
+    return gamma_ratio([], [_HALF], (2 * sd * sd, -_HALF), exponent=-(((x - mean) / sd) ** 2) / 2)
+
+
+def _gamma_density(shape: Exact, rate: Exact, x: Exact) -> Bounds:
+    return gamma_ratio([], [shape], (rate, shape), (x, shape - 1), exponent=-rate * x)
+
+
+def _beta_density(a: Exact, b: Exact, x: Exact) -> Value:
+    if _is_whole(a, b) and a + b <= _MOST_TERMS and _is_short(x, a + b):
+        return a * math.comb(int(a + b) - 1, int(a)) * x ** int(a - 1) * (1 - x) ** int(b - 1)
+    return gamma_ratio([a + b], [a, b], (x, a - 1), (1 - x, b - 1))
+
+
+def _triangle(a: Exact, c: Exact, b: Exact) -> tuple[Any, ...]:
+    def density(x: Exact) -> Exact:
+        return 2 / (b - a) * (1 if x == c else (x - a) / (c - a) if x < c else (b - x) / (b - c))
+
+    return lambda x: _pair(1 - (x - a) * density(x) / 2 if x < c else (b - x) * density(x) / 2), density
 
 
 def named(family: str, parameters: tuple[Exact, ...], spend: Spend) -> Law:
     """A distribution of the language, once its parameters are seen to be in range."""
 
     def law(low: Edge, high: Edge, tails: Any, density: Any = None, moments: Any = None) -> Law:
-        return Law(
-            family, parameters, low, high, tails, moments or _spread(*MOMENTS[family](*parameters)), density
-        )
+        moments = moments or _spread(*MOMENTS[family](*parameters))
+        return Law(family, parameters, low, high, tails, moments, density)
 
     inf = math.inf
     match family, parameters:
@@ -163,44 +176,21 @@ def named(family: str, parameters: tuple[Exact, ...], spend: Spend) -> Law:
         case "uniform", [a, b] if a < b:
             return law(a, b, lambda x: _pair((b - x) / (b - a)), lambda x: 1 / (b - a))
         case "triangular", [a, c, b] if a <= c <= b and a < b:
-            return law(
-                a,
-                b,
-                lambda x: _pair(
-                    1 - (x - a) ** 2 / (b - a) / (c - a) if x < c else (b - x) ** 2 / (b - a) / (b - c)
-                ),
-                lambda x: 2 / (b - a) * (1 if x == c else (x - a) / (c - a) if x < c else (b - x) / (b - c)),
-            )
+            return law(a, b, *_triangle(a, c, b))
         case "exponential", [rate] if rate > 0:
             return law(0, inf, lambda x: _pair(exp(-rate * x)), lambda x: rate * exp(-rate * x))
         case "gamma", [a, rate] if a > 0 and rate > 0:
-            return law(
-                0,
-                inf,
-                lambda x: _gamma_tails(a, rate * x, spend),
-                lambda x: gamma_ratio([], [a], (rate, a), (x, a - 1), exponent=-rate * x),
-            )
+            return law(0, inf, lambda x: _gamma_tails(a, rate * x, spend), partial(_gamma_density, a, rate))
         case "beta", [a, b] if a > 0 and b > 0:
-
-            def density(x: Exact) -> Value:
-                if _is_whole(a, b) and a + b <= _MOST_TERMS and _is_short(x, a + b):
-                    return a * math.comb(int(a + b) - 1, int(a)) * x ** int(a - 1) * (1 - x) ** int(b - 1)
-                return gamma_ratio([a + b], [a, b], (x, a - 1), (1 - x, b - 1))
-
-            return law(0, 1, lambda x: _beta_tails(a, b, x, spend), density)
+            return law(0, 1, lambda x: _beta_tails(a, b, x, spend), partial(_beta_density, a, b))
         case "normal", [mean, sd] if sd > 0:
-            return law(
-                -inf,
-                inf,
-                lambda x: normal_tails((x - mean) / sd),
-                lambda x: _normal_density((x - mean) / sd, sd),
-            )
+            return law(-inf, inf, lambda x: normal_tails((x - mean) / sd), partial(_normal_density, mean, sd))
         case "lognormal", [mu, sigma] if sigma > 0:
             return law(
                 0,
                 inf,
                 lambda x: normal_tails((log(x) - mu) / sigma),
-                lambda x: x and _normal_density((log(x) - mu) / sigma, sigma * x),
+                lambda x: x and _normal_density(mu, sigma, log(x)) / enclosed(x),
                 lambda order: exp(order * mu + (order * sigma) ** 2 / 2),
             )
         case "weibull", [k, scale] if k > 0 and scale > 0:
@@ -235,9 +225,8 @@ def _student(df: Exact, centre: Exact, scale: Exact, spend: Spend) -> tuple[Any,
         return centre if order == 1 else centre * centre + scale * scale * df / (df - 2)
 
     def density(x: Exact) -> Value:
-        return gamma_ratio(
-            [(df + 1) / 2], [df / 2, _HALF], (scale * sqrt(df), -1), (nearness(x), (df + 1) / 2)
-        )
+        half = (df + 1) / 2
+        return gamma_ratio([half], [df / 2, _HALF], (scale * sqrt(df), -1), (nearness(x), half))
 
     return tails, density, moments
 
@@ -265,29 +254,23 @@ def predictive(family: str, a: Exact, b: Exact, size: Exact, spend: Spend) -> La
             term = term * (size - j) * (a + j) / ((j + 1) * (b + size - j - 1)) if j < size else 0
         return _pair(mass)[::-1] if is_low else _pair(mass)
 
-    parameters, inf = (a, b, size), math.inf
+    def law(name: str, low: Edge, high: Edge, *functions: Any) -> Law:
+        return Law(name, (a, b, size), low, high, *functions)
+
+    def lomax_density(x: Exact) -> Exact:
+        return a * size / b * power(b / (b + size * x), a + 1)
+
+    inf = math.inf
     if family == "binomial":
         mean, pairs = size * a / (a + b), size * (size - 1) * a * (a + 1) / ((a + b) * (a + b + 1))
-        return Law(
-            "beta_binomial", parameters, 0, size + 1, binomial_tails, _spread(mean, pairs + mean - mean**2)
-        )
+        return law("beta_binomial", 0, size + 1, binomial_tails, _spread(mean, pairs + mean - mean**2))
     if family == "geometric":
-        return Law(
-            "beta_geometric", parameters, 1, inf, lambda k: _pair(sequence(0, k - 1)), mean_wait(a + b - 1)
-        )
+        return law("beta_geometric", 1, inf, lambda k: _pair(sequence(0, k - 1)), mean_wait(a + b - 1))
     if family == "poisson":
         moments = _spread(size * a / b, size * a / b + size * size * a / b**2)
-        return Law(
-            "gamma_poisson", parameters, 0, inf, lambda k: _beta_tails(a, k, b / (b + size), spend), moments
-        )
-    return Law(
-        "lomax",
-        parameters,
-        0,
-        inf,
-        lambda x: _pair(power(b / (b + size * x), a)),
-        mean_wait(b / size),
-        lambda x: a * size / b * power(b / (b + size * x), a + 1),
+        return law("gamma_poisson", 0, inf, lambda k: _beta_tails(a, k, b / (b + size), spend), moments)
+    return law(
+        "lomax", 0, inf, lambda x: _pair(power(b / (b + size * x), a)), mean_wait(b / size), lomax_density
     )
 
 

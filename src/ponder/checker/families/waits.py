@@ -6,23 +6,19 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
-from itertools import product
+from itertools import combinations
 
 from ponder.checker.families.laws import Exact
+from ponder.checker.integrals.changes import rank_and_items
 from ponder.checker.objections import Rejected, Spend
-from ponder.core.expressions import COMPARISONS, OPERATIONS, Call, Const, Expr, Var, names_in
+from ponder.core.expressions import COMPARISONS, OPERATIONS, Call, Expr, Var, names_in
 
 
 def picked(expression: Expr) -> tuple[int, tuple[Expr, ...]]:
     """The rank that an order statistic picks, from 1, and what it picks among."""
-    match expression:
-        case Call("min", options):
-            return 1, options
-        case Call("max", options):
-            return len(options), options
-        case Call("order", (Const(int(rank)), *others)) if 1 <= rank <= len(others):
-            return rank, tuple(others)
-    raise Rejected(f"{expression} is not an order statistic")
+    if not (found := rank_and_items(expression)) or not 1 <= found[0] <= len(found[1]):
+        raise Rejected(f"{expression} is not an order statistic")
+    return found
 
 
 def ending_moments(rank: int, rates: list[Exact], spend: Spend) -> tuple[Exact, Exact]:
@@ -81,12 +77,9 @@ def order_chance(event: Expr, waits: Mapping[str, Exact], may_tie: bool, spend: 
         weights: dict[tuple[str, ...], Exact] = {(name,): waits[name] for name in running}
         if may_tie:
             spend(30 * 2 ** min(len(running), 60))
+            ties = (tie for size in range(len(running)) for tie in combinations(running, size + 1))
             weights = {
-                tuple(name for name, ends in zip(running, ending) if ends): math.prod(
-                    waits[name] if ends else 1 - waits[name] for name, ends in zip(running, ending)
-                )
-                for ending in product((True, False), repeat=len(running))
-                if any(ending)
+                tie: math.prod(waits[n] if n in tie else 1 - waits[n] for n in running) for tie in ties
             }
         chances = (w * onward(ended | dict.fromkeys(first, len(ended))) for first, w in weights.items())
         return sum(chances) / sum(weights.values())

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from ponder.checker.integrals.exact import drawn_weight, pieces, polynomial_dens
 from ponder.checker.integrals.formulas import ONE, ZERO, add, exp, make, minus, over, times, translate
 from ponder.checker.integrals.integrands import Factor, Values
 from ponder.checker.integrals.iterated import integral, integrand_of
-from ponder.checker.integrals.polynomials import NotPolynomial, Ring, plus, scaled
+from ponder.checker.integrals.polynomials import NotPolynomial, Ring, less, plus, scaled
 from ponder.checker.objections import Spend, Unchecked
 from ponder.core.expressions import (
     ORDERS,
@@ -33,6 +34,7 @@ from ponder.core.expressions import (
 from ponder.core.expressions.rewriting import expand_definitions, parts_of
 from ponder.core.model import Branch, Defined, Draw, Spec, Variable, density_of, jointly_drawn
 from ponder.core.regions import Region
+from ponder.language.symbolic.models import expressions_of
 
 _MOST_DEFINITIONS, _FEWEST_RANKED = 1_000, 3
 _VAST = 10**9
@@ -51,12 +53,9 @@ class Changed(NamedTuple):
     factor: Factor = unweighed
 
     def expressions(self) -> list[Expr]:
-        def within(cpd: object) -> tuple[Expr, ...]:
-            if isinstance(cpd, Branch):
-                return cpd.condition, *within(cpd.then), *within(cpd.otherwise)
-            return cpd.parameters if isinstance(cpd, Draw) else ()
-
-        parameters = (part for variable in self.spec.variables for part in within(variable.cpd))
+        parameters = (
+            part for v in self.spec.variables if (cpd := drawn_cpd(v)) for part in expressions_of(cpd)
+        )
         return [*self.question.targets, *self.question.premise.findings, *parameters]
 
     def mapped(self, change: Callable[[Expr], Expr]) -> Changed:
@@ -66,13 +65,15 @@ class Changed(NamedTuple):
             return Draw(cpd.family, tuple(map(change, cpd.parameters)))
 
         kind, targets, premise = self.question
-        variables = (replace(v, cpd=cpd_of(cpd)) if (cpd := drawn_cpd(v)) else v for v in self.spec.variables)
+        variables = (replace(v, cpd=cpd_of(c)) if (c := drawn_cpd(v)) else v for v in self.spec.variables)
         findings = conjuncts(change(conjoin(premise.findings)))
-        return Changed(
-            Spec(tuple(variables)),
-            Question(kind, tuple(map(change, targets)), Premise(findings)),
-            self.factor,
-        )
+        question = Question(kind, tuple(map(change, targets)), Premise(findings))
+        return Changed(Spec(tuple(variables)), question, self.factor)
+
+    def assuming(self, spec: Spec, *findings: Expr) -> Changed:
+        """In another model."""
+        question = self.question._replace(premise=self.question.premise.assuming(*findings))
+        return Changed(spec, question, self.factor)
 
     def exchanged(self, old: Iterable[str], new: dict[str, Draw], *findings: Expr) -> Changed | None:
         """None if anything still reads the old variables."""
@@ -81,9 +82,7 @@ class Changed(NamedTuple):
         if not gone.isdisjoint([*names_in(*self.expressions()), *(p for v in kept for p in v.parents)]):
             return None
         spec = Spec((*(Variable(name, (), cpd, "real") for name, cpd in new.items()), *kept))
-        return Changed(
-            spec, self.question._replace(premise=self.question.premise.assuming(*findings)), self.factor
-        )
+        return self.assuming(spec, *findings)
 
 
 def written_out(question: Question, model: ConditionedModel) -> Changed | None:
@@ -139,9 +138,8 @@ def _without_point(whole: Changed, name: str, region: Region, spend: Spend) -> C
             or any((c - a) * (v - b) < (d - b) * (u - a) for u, v in ring)
         ):
             return None
-        sides.append(
-            Call(">", (times(Const(c - a), minus(y, Const(b))), times(Const(d - b), minus(x, Const(a)))))
-        )
+        across, up = minus(x, Const(a)), minus(y, Const(b))
+        sides.append(Call(">", (times(Const(c - a), up), times(Const(d - b), across))))
     box = {
         x.name: Draw("uniform", (Const(west), Const(east))),
         y.name: Draw("uniform", (Const(south), Const(north))),
@@ -183,21 +181,13 @@ def _boxed(whole: Changed) -> Changed:
     That is the same only if the premise then keeps them within the box, which `_in_polar` sees to.
     """
     for variable in whole.spec.variables:
-        if (
-            isinstance(cpd := variable.cpd, Draw)
-            and (own := density_of(cpd))
-            and len(own.names) == 2 == own.member + 1
-        ):
+        own = density_of(cpd) if isinstance(cpd := variable.cpd, Draw) else None
+        if isinstance(cpd, Draw) and own and len(own.names) == 2 == own.member + 1:
             height, support, *_ = own.filled(list(map(Var, own.names)), cpd.parameters)
             if not names_in(height) and set(names_in(support)) == set(own.names) <= whole.spec.by_name.keys():
                 box = Draw("uniform", (Const(-_VAST), Const(_VAST)))
-                spec = Spec(
-                    tuple(replace(v, cpd=box) if v.name in own.names else v for v in whole.spec.variables)
-                )
-                return whole._replace(
-                    spec=spec,
-                    question=whole.question._replace(premise=whole.question.premise.assuming(support)),
-                )
+                variables = (replace(v, cpd=box) if v.name in own.names else v for v in whole.spec.variables)
+                return whole.assuming(Spec(tuple(variables)), support)
     return whole
 
 
@@ -219,10 +209,8 @@ def _in_polar(whole: Changed, spend: Spend) -> Changed | None:
             ring, within = Ring([r], spend), radial.question.premise.findings
             for test in (t for t in within if isinstance(t, Call) and t.op in ORDERS and names_in(t) == (r,)):
                 with suppress(NotPolynomial):
-                    gap = scaled(
-                        ring.read(translate(Call("-", test.operands), {r: Var(r)})),
-                        1 if test.op[0] == ">" else -1,
-                    )
+                    gap = ring.read(translate(Call("-", test.operands), {r: Var(r)}))
+                    gap = scaled(gap, 1 if test.op[0] == ">" else -1)
                     is_falling = all(share < 0 and power > 0 for (power,), share in gap.items() if power)
                     if is_falling and ring.put(gap, 0, ring.constant(radius)).get(ring.unit, 0) <= 0:
                         return radial
@@ -241,10 +229,7 @@ def rank_and_items(part: Expr) -> tuple[int, tuple[Expr, ...]] | None:
 def like_draw(items: Iterable[Expr], spec: Spec) -> Draw | None:
     """The distribution of some different variables, if they are continuous, independent and alike."""
     listed = list(items)
-    cpds = {
-        spec[item.name].cpd if isinstance(item, Var) and spec[item.name].kind == "real" else None
-        for item in listed
-    }
+    cpds = {spec[x.name].cpd if isinstance(x, Var) and spec[x.name].kind == "real" else None for x in listed}
     cpd = cpds.pop() if len(cpds) == 1 and len(set(listed)) == len(listed) else None
     return cpd if isinstance(cpd, Draw) and not cpd.parents else None
 
@@ -258,6 +243,7 @@ def _tallied(part: Expr, spec: Spec) -> Expr:
         return spread
     is_count = part.op in (*ORDERS, "=") and getattr(operands[0], "op", "") == "count"
     tests = operands[0].operands if is_count else operands if part.op in ("and", "or") else ()
+    k = getattr(operands[-1], "value", None)
     groups = defaultdict[tuple[str, Expr, Draw], dict[Expr, Expr]](dict)
     for test in tests:
         if isinstance(test, Call) and test.op in ORDERS:
@@ -265,26 +251,21 @@ def _tallied(part: Expr, spec: Spec) -> Expr:
                 if draw := like_draw([item], spec):
                     groups[way, bound, draw][item] = test
     for (way, bound, _), group in groups.items():
-
-        def at_least(
-            k: int, way: str = way, bound: Expr = bound, items: tuple[Expr, ...] = tuple(group)
-        ) -> Expr:
-            rank = Const(k if way == "<" else len(items) + 1 - k)
-            return Call(way, (Call("order", (rank, *items)), bound)) if 0 < k <= len(items) else Const(k <= 0)
-
+        at_least = partial(_at_least, tuple(group), way, bound)
         if len(group) >= _FEWEST_RANKED and not is_count:
             operands = [operand for operand in operands if operand not in group.values()]
             operands.append(at_least(len(group) if part.op == "and" else 1))
-        elif (
-            len(group) == len(tests) >= _FEWEST_RANKED
-            and type(k := getattr(operands[1], "value", None)) is int
-        ):
+        elif len(group) == len(tests) >= _FEWEST_RANKED and type(k) is int:
             enough, more = at_least(k), at_least(k + 1)
             fewer, at_most = Call("not", (enough,)), Call("not", (more,))
-            return {">=": enough, ">": more, "<": fewer, "<=": at_most, "=": Call("and", (enough, at_most))}[
-                part.op
-            ]
+            claims = {">=": enough, ">": more, "<": fewer, "<=": at_most, "=": Call("and", (enough, at_most))}
+            return claims[part.op]
     return Call(part.op, tuple(operands))
+
+
+def _at_least(items: tuple[Expr, ...], way: str, bound: Expr, k: int) -> Expr:
+    rank = Const(k if way == "<" else len(items) + 1 - k)
+    return Call(way, (Call("order", (rank, *items)), bound)) if 0 < k <= len(items) else Const(k <= 0)
 
 
 def _spread(joint: str, tests: list[Expr]) -> Expr | None:
@@ -292,10 +273,7 @@ def _spread(joint: str, tests: list[Expr]) -> Expr | None:
     way, seen = "<" if joint == "and" else ">", set[tuple[frozenset[Expr], Expr]]()
     for test in tests:
         match test:
-            case Call(op, (Call("abs", (Call("-", (Var(), Var()) as pair),)), bound)) if op in (
-                way,
-                f"{way}=",
-            ):
+            case Call(op, (Call("abs", (Call("-", (Var(), Var()) as pair),)), bound)) if op[0] == way:
                 seen.add((frozenset(pair), bound))
             case _:
                 return None
@@ -362,18 +340,13 @@ def _distribution_function(draw: Draw, spend: Spend) -> Callable[[Expr], Expr] |
     ring = Ring(["x"], spend)
     with suppress(NotPolynomial):
         height = polynomial_density(draw.family, Var("x"), parameters)
-        found = [
-            piece
-            for piece in pieces(ring, [height], [])
-            if integral(ring, integrand_of(ring, piece[1]), piece[0])
-        ]
+        every = pieces(ring, [height], [])
+        found = [piece for piece in every if integral(ring, integrand_of(ring, piece[1]), piece[0])]
         if len(found) == 1 and not isinstance(start := ring.span(found[0][0], 0)[0], float):
             positives, density, _ = found[0]
             if all(positive.keys() <= {(0,), (1,)} for positive in positives):
                 primitive = ring.antiderivative(ring.read(density), 0)
-                terms = plus(
-                    primitive.items(), scaled(ring.put(primitive, 0, ring.constant(start)), -1).items()
-                )
+                terms = less(primitive, ring.put(primitive, 0, ring.constant(start)))
                 return lambda x: add(*(times(Const(c), make("^", x, Const(e))) for (e,), c in terms.items()))
     return None
 
@@ -387,9 +360,7 @@ def at_value(whole: Changed, spend: Spend) -> Changed:
         form = ring.read(translate(Call("-", equation.operands), {name: Var(name) for name in names}))
         (own,) = ring.variable(len(names) - 1)
         if [exponents for exponents in form if exponents[-1]] == [own] and last.kind == "real":
-            rest = rewrite(
-                Call("-", equation.operands), lambda part: ZERO if part == Var(last.name) else None
-            )
+            rest = rewrite(Call("-", equation.operands), lambda x: ZERO if x == Var(last.name) else None)
             value, slope = Call("/", (rest, Const(-form[own]))), Const(max(form[own], -form[own]))
             variables = tuple(
                 replace(v, cpd=Defined(value)) if v is last else v for v in whole.spec.variables

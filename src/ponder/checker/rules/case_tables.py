@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from fractions import Fraction
 from itertools import product as combinations
 
 from ponder.checker.agreement import TOLERANCE
@@ -50,9 +49,7 @@ class _Table:
         require(all(isinstance(e, Var) or is_truth(e) for e in self.on), "the cases are not on variables")
         self.names = [each.name for each in self.on if isinstance(each, Var)]
         axes = [spec[each.name].states if isinstance(each, Var) else TRUTHS for each in self.on]
-        is_proper = (
-            axes and len(set(self.on)) == len(axes) and 0 < math.prod(map(len, axes)) <= MAX_LISTED_STATES
-        )
+        is_proper = 0 < len(set(self.on)) == len(axes) and 0 < math.prod(map(len, axes)) <= MAX_LISTED_STATES
         require(is_proper, "the cases are not the values of distinct variables with listed states")
         self.cases: dict[str, Case] = {outcome_key(case): case for case in combinations(*axes)}
         self.rows = step.field("rows", dict)
@@ -130,7 +127,7 @@ class _Table:
         world = {each.name: value for each, value in zip(self.on, case) if isinstance(each, Var)}
         is_settled = question.kind != "density" and world.keys() >= set(names_in(*question.targets))
         require(is_settled, f"the case {outcome_key(case)} does not settle what is asked")
-        return summary(question.kind, {outcome(question, world): 1}, Fraction(0))
+        return summary(question.kind, {outcome(question, world): 1})
 
     def read(self, before: Premise, within: Premise) -> list[tuple[list[Entry], Entry]]:
         """The factors of each possible row's weight, and its answer."""
@@ -170,20 +167,16 @@ class _Table:
                 spec[name].kind == "real" and name not in spec.definitions
             ):
                 mentions = sum(name in names_in(finding) for finding in spec.findings(premise))
-                is_alone = mentions == self.evidence.count(part) == 1
-                require(
-                    is_alone and name not in premise.intervened, f"more than a reading is given of {name}"
-                )
+                is_alone = mentions == self.evidence.count(part) == 1 and name not in premise.intervened
+                require(is_alone, f"more than a reading is given of {name}")
                 return "density"
         return "probability"
 
     def conclude(self, before: Premise, within: Premise) -> None:
         rows = self.read(before, within)
         self.audit.expect_goals(self.step, self.goals)
-        are_used = {isinstance(answer, int) for _, answer in rows}
-        require(
-            not self.step.is_table or len(are_used) == 1, "some distributions are stated, and some are not"
-        )
+        is_mixed = self.step.is_table and len({isinstance(answer, int) for _, answer in rows}) != 1
+        require(not is_mixed, "some distributions are stated, and some are not")
 
         def combined(*values: Bounds) -> BoundedAnswer:
             def value(entry: Entry) -> JSON:
@@ -220,10 +213,8 @@ def table_of_cases(step: SavedStep, audit: Audit) -> None:
         require(is_apart and not table.evidence, "the cases depend on the variable whose density is asked")
     # A finding that the evidence merely implies stays with the priors.
     premise, spec = step.question.premise, audit.spec
-    require(
-        parts_of(table.evidence, spec) <= parts_of(premise.findings, spec),
-        "the evidence is not part of the premise",
-    )
+    is_given = parts_of(table.evidence, spec) <= parts_of(premise.findings, spec)
+    require(is_given, "the evidence is not part of the premise")
     moved = {meaning(part, spec) for group in table.evidence for part in conjuncts(group)}
     rest = premise._replace(findings=tuple(f for f in premise.findings if meaning(f, spec) not in moved))
     table.conclude(rest, rest)

@@ -37,9 +37,18 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
-from ponder.core.expressions.features import Feature, is_call, like_features, like_operands, statistic_of
+from ponder.core.expressions.features import (
+    Feature,
+    is_call,
+    like_features,
+    like_operands,
+    parts_in,
+    statistic_of,
+)
 from ponder.core.model import Dealt, Table, Variable
 from ponder.core.model.contradictions import unfold
+
+_MOST_KINDS = 8
 
 
 def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
@@ -50,9 +59,8 @@ def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
         case "product" | "chain":
             return is_dealt == (name == "chain") and bool(all_or_any(draws, "and", conjuncts(draws.term)))
         case "binomial" | "hypergeometric":
-            is_of_two = (
-                len(weights) == 2 and read_number(step.field("chance", str))[0] * sum(weights) in weights
-            )
+            good = read_number(step.field("chance", str))[0] * sum(weights)
+            is_of_two = len(weights) == 2 and good in weights
             return is_dealt == (name == "hypergeometric") and is_of_two and is_symmetric(draws)
         case "kinds" | "patterns":
             return (is_even or name == "kinds") and is_symmetric(draws)
@@ -67,25 +75,20 @@ def _fits(name: str, draws: Draws, step: SavedStep) -> bool:
             return is_like and is_call(statistic, "max", "min")
         case "overlaps":
             return is_even if is_call(statistic, "size") else bool(overlapping(draws, statistic.operands))
-        case "present":
+        case "present" if len(weights) <= _MOST_KINDS:
             size, subsets = len(draws.draws), product(*((0, weight) for weight in weights))
-            ways = (
-                sum((-1) ** left.count(0) * draws.ways(sum(left), size) for left in subsets)
-                if len(weights) < 9
-                else -1
-            )
+            ways = sum((-1) ** left.count(0) * draws.ways(sum(left), size) for left in subsets)
             return _is_either(Fraction(ways, draws.ways(sum(weights), size)), draws)
         case "rising":
             return bool(rising(draws, conjuncts(draws.term)))
         case "gaps":
-            return (
-                is_dealt and step.field("gap", int) == (least_gap(draws, statistic) or keeps_apart(draws)) > 0
-            )
+            gap = step.field("gap", int)
+            return is_dealt and gap == (least_gap(draws, statistic) or keeps_apart(draws)) > 0
         case "first":
             return is_dealt and len(weights) == 2 and is_call(statistic, "min", "max")
         case "arrangements":
             return is_dealt and len(weights) == 2 and sum(weights) == len(draws.draws)
-    return is_dealt
+    return is_dealt and name == "paths"
 
 
 def _is_either(chance: Fraction, draws: Draws) -> bool:
@@ -115,18 +118,16 @@ def _draws_as_said(step: SavedStep, audit: Audit) -> Draws:
 def counting(step: SavedStep, audit: Audit) -> None:
     """The draws are as the step says, its argument fits them, and the checker's own count gives its value."""
     draws, kind = _draws_as_said(step, audit), step.question.kind
-    require(
-        _fits(step.rule.partition(".")[2], draws, step),
-        "its argument does not fit the draws or the conclusion",
-    )
-    audit.equals(step, summary(kind, outcome_weights(draws, kind), Fraction(0)))
+    fits = _fits(step.rule.partition(".")[2], draws, step)
+    require(fits, "its argument does not fit the draws or the conclusion")
+    audit.equals(step, summary(kind, outcome_weights(draws, kind)))
 
 
 @rule("count.settled")
 def settled(step: SavedStep, audit: Audit) -> None:
     weights = outcome_weights(Draws(translation_of(step.question, audit), conclusion(step)), "probability")
     require(sum(map(bool, weights.values())) == 1, "the premise does not settle the conclusion")
-    audit.equals(step, summary("probability", weights, Fraction(0)))
+    audit.equals(step, summary("probability", weights))
 
 
 @rule("count.exchange")
@@ -165,10 +166,8 @@ def _leading(claim: Expr, op: str, lead: int, holds: bool = True) -> frozenset[E
         case Call(sign, sides) if sign in COMPARISONS:
             left, right = (set(side.operands) if is_call(side, op) else {side} for side in sides)
             if all(isinstance(item, Feature) for item in left | right):
-                compare = OPERATIONS[sign]
-                return frozenset(
-                    x for x in left | right if compare(lead * (x in left), lead * (x in right)) == holds
-                )
+                compare, both = OPERATIONS[sign], left | right
+                return frozenset(x for x in both if compare(lead * (x in left), lead * (x in right)) == holds)
     return None
 
 
@@ -177,10 +176,8 @@ def places(step: SavedStep, audit: Audit) -> None:
     """Each option of the conclusion puts one and the same card in a place of its own."""
     conclusion(step)
     either, cases = audit.spelled_out(step), audit.propositions(step.field("cases", list))
-    require(
-        is_call(either, "or") and len(either.operands) == len(cases),
-        "it does not give a case for each option",
-    )
+    has_cases = is_call(either, "or") and len(either.operands) == len(cases)
+    require(has_cases, "it does not give a case for each option")
     draws = Draws(translation_of(step.question, audit), Call("count", tuple(cases)))
     like = like_operands(draws.term, "count")
     is_one_card = like and draws.is_dealt and draws.weight(draws.where(like[0].table)) == 1
@@ -189,9 +186,8 @@ def places(step: SavedStep, audit: Audit) -> None:
     for option, case in zip(either.operands, cases):
         rest = [part for part in conjuncts(option) if meaning(part, audit.spec) != meaning(case, audit.spec)]
         require(len(rest) < len(conjuncts(option)), f"{case} is not a part of its option")
-        goals += [Question("probability", (conjoin(rest),), step.question.premise.assuming(case))] * bool(
-            rest
-        )
+        if rest:
+            goals.append(Question("probability", (conjoin(rest),), step.question.premise.assuming(case)))
     audit.expect_goals(step, goals)
     audit.follows(step, lambda *chances: (total(chances) + (len(cases) - len(goals))) / sum(draws.weights))
 
@@ -218,15 +214,11 @@ def whichever(step: SavedStep, audit: Audit) -> None:
         is_even &= set(variable.parents) <= set(near.free)
         require(is_even and variable.states == drawn[0].states, "the values are not equally likely")
     target = unfold(spec, question.targets[0], question.premise)
-    rest = rewrite(
-        target,
-        lambda p: TRUE if is_call(p, "=", "!=", "size") and all(type(o) is Var for o in p.operands) else None,
-    )
-    is_blind = not names_in(rest) and set(names_in(target)) <= {variable.name for variable in drawn}
-    is_alone = len(near.parts) == len(near.free) and len(question.targets) == 1
-    require(
-        is_blind and is_alone and question.kind != "density", "the conclusion does not treat all values alike"
-    )
+    equating = (part for part in parts_in(target) if is_call(part, "=", "!=", "size"))
+    blind = {part: TRUE for part in equating if all(type(operand) is Var for operand in part.operands)}
+    is_blind = not names_in(rewrite(target, blind.get)) and set(names_in(target)) <= {v.name for v in drawn}
+    is_alone = len(near.parts) == len(near.free) and len(question.targets) == 1 and question.kind != "density"
+    require(is_blind and is_alone, "the conclusion does not treat all values alike")
     audit.expect_goals(step, [question._replace(premise=question.premise.assuming(*cases))])
     audit.follows(step, lambda chance: chance)
 
@@ -245,11 +237,10 @@ def listing(step: SavedStep, audit: Audit) -> None:
     if translation and translation.urn.is_dealt:
         require(max(translation.urn.weights) == 1, "the outcomes are not equally likely")
         weights = _listed(translation.urn, question, audit)
-        return audit.equals(step, summary(question.kind, weights, Fraction(0)))
+        return audit.equals(step, summary(question.kind, weights))
     for variable in (audit.spec[name] for name in model.near.free if name not in audit.spec.definitions):
-        rows = (
-            variable.cpd.weights.reshape(-1, len(variable.states)) if isinstance(variable.cpd, Table) else ()
-        )
+        cpd = variable.cpd
+        rows = cpd.weights.reshape(-1, len(variable.states)) if isinstance(cpd, Table) else ()
         require(any(len(set(row) - {0}) == 1 for row in rows), "the outcomes are not equally likely")
     return audit.equals(step, audit.solve(question))
 
@@ -259,11 +250,8 @@ def _listed(urn: Urn, question: Question, audit: Audit) -> Counter[Hashable]:
     spec, weights = audit.spec, Counter[Hashable]()
     needed = spec.ancestors(names_in(*question.targets, *urn.conditions), [*urn.fixed, *chain(*urn.draws)])
     draws = [draw for draw in urn.draws if not needed.isdisjoint(draw)]
-    defined = [
-        v.name
-        for v in spec.parents_first
-        if v.name in needed - urn.fixed.keys() and v.name in spec.definitions
-    ]
+    unknown = needed - urn.fixed.keys()
+    defined = [v.name for v in spec.parents_first if v.name in unknown and v.name in spec.definitions]
     audit.spend(math.perm(len(urn.states), len(draws)) * 10 * (2 + len(defined) + len(urn.conditions)))
     for states in permutations(urn.states, len(draws)):
         world = urn.fixed | dict(zip(chain(*draws), chain(*states)))
@@ -281,34 +269,25 @@ def named_count(step: SavedStep, audit: Audit) -> None:
     chance, question = read_number(step.field("chance", str))[0], step.question
     model, spec = audit.conditioned(question.premise, question.targets), audit.spec
     defined = [own for own in model.near.free if own in spec.definitions]
-    is_alone = (
-        question.kind != "density"
-        and {*model.near.free} == {name, *defined}
-        and len(model.near.parts) == len(model.near.free)
-    )
-    require(is_alone, f"more than {name} bears on the conclusion")
+    is_alone = {*model.near.free} == {name, *defined} and len(model.near.parts) == len(model.near.free)
+    require(is_alone and question.kind != "density", f"more than {name} bears on the conclusion")
     whole = deck or chance.denominator
-    require(
-        0 < chance < 1 and 0 <= trials <= (deck or trials) and whole * chance % 1 == 0,
-        "there is no such distribution",
-    )
+    is_proper = 0 < chance < 1 and 0 <= trials <= (deck or trials) and whole * chance % 1 == 0
+    require(is_proper, "there is no such distribution")
     audit.spend(trials * (40 + trials * whole.bit_length() / 300))
-    ways, world = (
-        successes(trials, int(whole * chance), int(whole * (1 - chance)), bool(deck)),
-        dict(model.known),
-    )
+    ways = successes(trials, int(whole * chance), int(whole * (1 - chance)), bool(deck))
+    said = ("hypergeometric", deck, deck * chance, trials) if deck else ("binomial", trials, chance)
     fault, outcomes, scale = f"{name} has another distribution", Counter[Hashable](), sum(ways)
-    for count, own in enumerate(ways):
+    world = dict(model.known)
+    for count in (count for count, own in enumerate(ways) if own):
         world[name] = count
-        for other in defined if own else ():
+        for other in defined:
             world[other] = evaluate(spec.definitions[other], world)
-        if own and (cpd := drawn_cpd(spec[name])):
+        if cpd := drawn_cpd(spec[name]):
             draw = draw_in(cpd, lambda condition: evaluate(condition, world))
-            said = ("hypergeometric", deck, deck * chance, trials) if deck else ("binomial", trials, chance)
             require((draw.family, *(evaluate(each, world) for each in draw.parameters)) == said, fault)
-        elif own:
+        else:
             is_listed = isinstance(spec[name].cpd, Table) and count in spec[name].states
-            require(is_listed and weight(spec, spec[name], world) * scale == own, fault)
-        if own:
-            outcomes[outcome(question, world)] += own
-    audit.equals(step, summary(question.kind, outcomes, Fraction(0)))
+            require(is_listed and weight(spec, spec[name], world) * scale == ways[count], fault)
+        outcomes[outcome(question, world)] += ways[count]
+    audit.equals(step, summary(question.kind, outcomes))

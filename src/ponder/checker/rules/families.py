@@ -13,12 +13,7 @@ from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import Bounds, bounds_of
 from ponder.checker.families import laws
 from ponder.checker.families.answers import value_from
-from ponder.checker.families.claims import (
-    Claim,
-    Unsolved,
-    in_terms_of,
-    number,
-)
+from ponder.checker.families.claims import Claim, Unsolved, in_terms_of, number
 from ponder.checker.families.gaussians import posterior
 from ponder.checker.families.laws import Exact, Law
 from ponder.checker.families.special_functions import enclosed
@@ -27,6 +22,7 @@ from ponder.checker.objections import Rejected, require
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Call, Const, Expr, Is, Var, conjoin, names_in
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.polynomials import (
     Formula,
     Polynomial,
@@ -83,10 +79,6 @@ def _require_stated(stated: list[str], law: Law) -> None:
     require(is_same, f"the distribution is {law.family}({', '.join(map(str, law.parameters))})")
 
 
-def _law(draw: Draw, claim: Claim) -> Law:
-    return laws.named(draw.family, tuple(map(number, draw.parameters)), claim.audit.spend)
-
-
 def _unsolved(x: Exact) -> Exact:
     raise Unsolved
 
@@ -111,9 +103,7 @@ def _sum(names: Sequence[str], claim: Claim) -> Draw:
         return draws[0]
     require(all(set(names).isdisjoint(draw.parents) for draw in draws), "the terms are not independent")
     first, *others = general = list(map(_general, draws))
-    is_alike = all(
-        (each.family, each.parameters[1:]) == (first.family, first.parameters[1:]) for each in others
-    )
+    is_alike = all((d.family, d.parameters[1:]) == (first.family, first.parameters[1:]) for d in others)
     require(is_alike and first.family in ("poisson", *_WITH_ONE.values()), "the sum leaves the family")
     return Draw(first.family, (call("+", *(each.parameters[0] for each in general)), *first.parameters[1:]))
 
@@ -123,7 +113,7 @@ def one_variable(claim: Claim, quantity: Expr) -> Law:
     require(len(_terms(quantity)) == 1, "the quantity is not one variable")
     (name,) = names_in(quantity)
     if claim.kind != "density" or type(claim.draws[name].family) is not Density:
-        return _law(claim.draws[name], claim)
+        return claim.law_of(claim.draws[name])
 
     def density(x: Exact) -> Bounds:
         reading = Call("=", (Var(name), Const(x)))
@@ -135,20 +125,18 @@ def one_variable(claim: Claim, quantity: Expr) -> Law:
 
 @law_rule("families.sum")
 def sum_in_family(claim: Claim, quantity: Expr) -> Law:
-    return _law(_sum(_terms(quantity), claim), claim)
+    return claim.law_of(_sum(_terms(quantity), claim))
 
 
 @law_rule("families.squares")
 def squares(claim: Claim, quantity: Expr) -> Law:
     form = as_polynomial(quantity, 2) or {}
     require(form and form == {(name, name): 1 for name in names_in(quantity)}, "it is not a sum of squares")
-    first, *others = (_law(claim.draws[name], claim)[:2] for name in names_in(quantity))
+    first, *others = (claim.law_of(claim.draws[name])[:2] for name in names_in(quantity))
     family, (mean, *_) = first
     require(family == "normal" and not mean and set(others) <= {first}, "they are not like normals about 0")
     shape, rate = Fraction(len(form), 2), 1 / (2 * first[1][1] ** 2)
-    if shape == 1:
-        return laws.named("exponential", (rate,), claim.audit.spend)
-    return laws.named("gamma", (shape, rate), claim.audit.spend)
+    return claim.law("exponential", rate) if shape == 1 else claim.law("gamma", shape, rate)
 
 
 def _poisson_mean(draw: Draw, claim: Claim) -> Exact:
@@ -175,7 +163,7 @@ def thinning(claim: Claim, quantity: Expr) -> Law:
                 rest = _poisson_mean(claim.draws[trials.name], claim) - mean
                 require(len(claim.readings) <= 1, "more than one count is read")
                 claim.readings.clear()
-                return laws.named("poisson", (rest if form == lost else mean,), claim.audit.spend)
+                return claim.law("poisson", rest if form == lost else mean)
     raise Rejected("the quantity is not a share of a Poisson count")
 
 
@@ -194,7 +182,7 @@ def splitting(claim: Claim, quantity: Expr) -> Law:
     own, every = _sum(part, claim), _sum(names, claim)
     require(set(part) < set(names) and every.family == "poisson", "it is not part of a Poisson total")
     share = number(own.parameters[0]) / number(every.parameters[0])
-    return laws.named("binomial", (size, share), claim.audit.spend)
+    return claim.law("binomial", size, share)
 
 
 @law_rule("families.normal")
@@ -207,16 +195,14 @@ def sum_of_normals(claim: Claim, quantity: Expr) -> Law:
 def kalman(claim: Claim, quantity: Expr) -> Law:
     mean, variance = posterior(quantity, claim)
     claim.readings.clear()
-    return laws.named("normal", (mean, sqrt(variance)), claim.audit.spend)
+    return claim.law("normal", mean, sqrt(variance))
 
 
 def _depending(draw: Draw, name: str, prior: str) -> tuple[str, Exact, Exact]:
     """A draw's general family, its first parameter, and the multiple of the unknown that is its last."""
     draw = _general(draw)
-    form, families = (
-        linear(draw.parameters[-1]) or {},
-        ("poisson", "gamma") if prior == "gamma" else ("binomial", "negative_binomial"),
-    )
+    form = linear(draw.parameters[-1]) or {}
+    families = ("poisson", "gamma") if prior == "gamma" else ("binomial", "negative_binomial")
     scale = Fraction(1) * form.get((name,), 0)
     is_conjugate = (
         draw.family in families and len(form) == 1 and (scale > 0 if prior == "gamma" else scale == 1)
@@ -243,7 +229,7 @@ def conjugate(claim: Claim, quantity: Expr) -> Law:
     """Each likelihood, as a function of the unknown, adds its exponents to those of the density."""
     roots = [name for name, draw in claim.draws.items() if not draw.parents]
     require(len(roots) == 1, "the unknowns do not all depend on one variable")
-    prior = _law(_general(claim.draws[name := roots[0]]), claim)
+    prior = claim.law_of(_general(claim.draws[name := roots[0]]))
     require(prior.family in ("beta", "gamma"), f"{name} has neither a beta nor a gamma prior")
     (a, b), readings, asked = prior.parameters, list(claim.readings), _terms(quantity)
     mentioned = list(asked)
@@ -268,7 +254,7 @@ def conjugate(claim: Claim, quantity: Expr) -> Law:
         a, b = a + gains[family][0], b + gains[family][1]
     claim.readings.clear()
     if asked == [name]:
-        return laws.named(prior.family, (a, b), claim.audit.spend)
+        return claim.law(prior.family, a, b)
     family, first, scale = _depending(_sum(asked, claim), name, prior.family)
     if family == "binomial":
         return laws.predictive(family, a, b, first, claim.audit.spend)
@@ -284,7 +270,7 @@ def _among(quantity: Expr, claim: Claim) -> tuple[int, list[Draw]]:
 
 
 def _waits(draws: Sequence[Draw], claim: Claim) -> tuple[str, list[Exact]]:
-    found = {draw: _law(draw, claim) for draw in set(draws)}
+    found = {draw: claim.law_of(draw) for draw in set(draws)}
     families = {law.family for law in found.values()}
     require(families in ({"exponential"}, {"geometric"}), "they are not all exponential, nor all geometric")
     return families.pop(), [found[draw].parameters[0] for draw in draws]
@@ -296,7 +282,7 @@ def least(claim: Claim, quantity: Expr) -> Law:
     require(rank == 1, "the quantity is not the least of them")
     family, each = _waits(draws, claim)
     joint = sum(each) if family == "exponential" else 1 - math.prod(1 - p for p in each)
-    return laws.named(family, (joint,), claim.audit.spend)
+    return claim.law(family, joint)
 
 
 @law_rule("families.winner")
@@ -307,7 +293,7 @@ def winning_time(claim: Claim, quantity: Expr) -> Law:
     claim.audit.spend(5 * len(names) ** 2)
     is_winner = all(truth(event, {first: 0}) is (first == name) for first in names)
     require(family == "exponential" and is_winner, f"the premise does not just say that {name} ends first")
-    return laws.named(family, (sum(rates),), claim.audit.spend)
+    return claim.law(family, sum(rates))
 
 
 @law_rule("families.lead")
@@ -315,16 +301,12 @@ def lead(claim: Claim, quantity: Expr) -> Law:
     """One exponential less a sum of multiples of gamma waits. Its upper tail is their Laplace transform."""
     form = linear(quantity) or {(): 1}
     require(() not in form and claim.kind in ("probability", "expectation"), "it is not about a margin")
-    waits = {name: _law(_general(claim.draws[name]), claim) for name in shares_of(form)}
+    waits = {name: claim.law_of(_general(claim.draws[name])) for name in shares_of(form)}
     require(all(law.family == "gamma" for law in waits.values()), "a variable is not a wait")
-    ahead, behind = (
-        [
-            (waits[n].parameters[0], waits[n].parameters[1] / abs(c))
-            for n, c in shares_of(form).items()
-            if sign * c > 0
-        ]
-        for sign in (1, -1)
-    )
+    ahead, behind = list[tuple[Exact, Exact]](), list[tuple[Exact, Exact]]()
+    for name, share in shares_of(form).items():
+        shape, rate = waits[name].parameters
+        (ahead if share > 0 else behind).append((shape, rate / abs(share)))
 
     def tails(x: Exact) -> tuple[Exact, Exact]:
         leaders, others = (ahead, behind) if x >= 0 else (behind, ahead)
@@ -345,10 +327,8 @@ def lead(claim: Claim, quantity: Expr) -> Law:
 def spacings(claim: Claim, quantity: Expr) -> Law:
     rank, draws = _among(quantity, claim)
     family, rates = _waits(draws, claim)
-    require(
-        family == "exponential" and claim.kind in ("expectation", "variance"),
-        "it is not a moment of exponentials",
-    )
+    is_moment = claim.kind in ("expectation", "variance")
+    require(family == "exponential" and is_moment, "it is not a moment of exponentials")
     moments = ending_moments(rank, rates, claim.audit.spend)
 
     return Law("order", (), 0, math.inf, _unsolved, lambda order: moments[order - 1], _unsolved)
@@ -358,14 +338,14 @@ def spacings(claim: Claim, quantity: Expr) -> Law:
 def extreme(claim: Claim, quantity: Expr) -> Law:
     require(claim.kind == "probability", "a distribution function gives a probability")
     rank, draws = _among(quantity, claim)
-    counted = [(_law(draw, claim), count) for draw, count in Counter(draws).items()]
+    counted = [(claim.law_of(draw), count) for draw, count in Counter(draws).items()]
     return laws.order_statistic(rank, counted, claim.audit.spend)
 
 
 @rule("families.race")
 def race(step: SavedStep, audit: Audit) -> None:
     claim = Claim(step, audit)
-    is_plain = claim.kind == "probability" and not claim.readings and not claim.conditions
+    is_plain = claim.kind == "probability" and not claim.has_evidence
     require(is_plain, "a race gives a probability with no premise on the waits")
     names = names_in(claim.target)
     family, each = _waits([claim.draws[name] for name in names], claim)
@@ -383,8 +363,8 @@ def settled_by_premise(step: SavedStep, audit: Audit) -> None:
 @rule("families.series")
 def series(step: SavedStep, audit: Audit) -> None:
     claim = Claim(step, audit)
-    is_free = not claim.readings and not any(draw.parents for draw in claim.draws.values())
-    require(is_free and not claim.conditions, "the counts are not independent")
+    is_free = not claim.has_evidence and not any(draw.parents for draw in claim.draws.values())
+    require(is_free, "the counts are not independent")
     audit.equals(step, audit.solve(step.question))
 
 
@@ -398,9 +378,8 @@ def _moment(draw: Draw, order: int, claim: Claim) -> Polynomial:
         case _ if order > 2:
             raise Rejected("a variable is raised to more than its square")
         case _ if not draw.parents:
-            require(
-                not isinstance(moment := _law(draw, claim).moments(order), Bounds), "a moment is not exact"
-            )
+            moment = claim.law_of(draw).moments(order)
+            require(not isinstance(moment, Bounds), "a moment is not exact")
             return {(): moment}
         case "poisson" | "binomial" | "normal" | "uniform", _:
             mean, variance = laws.MOMENTS[draw.family](*map(Formula, draw.parameters))
@@ -413,13 +392,12 @@ def _moment(draw: Draw, order: int, claim: Claim) -> Polynomial:
 @rule("families.tower")
 def tower(step: SavedStep, audit: Audit) -> None:
     claim = Claim(step, audit)
-    require(not claim.readings and not claim.conditions, "the premise bears on the variables")
+    require(not claim.has_evidence, "the premise bears on the variables")
     match claim.kind, claim.target:
         case "expectation", target:
             form = as_polynomial(target, _HIGHEST_DEGREE)
-        case "probability", Call("=", (Var(name), Const(0 | 1 as heads))) if (
-            claim.draws[name].family == "chance"
-        ):
+        case "probability", Call("=", (Var(name), Const(0 | 1 as heads))):
+            require(claim.draws[name].family == "chance", "it is not the mean of a polynomial")
             form = {(name,): 1} if heads else {(): 1, (name,): -1}
         case _:
             form = None
@@ -428,14 +406,9 @@ def tower(step: SavedStep, audit: Audit) -> None:
     for name, draw in reversed(claim.draws.items()):
         moments = {order: _moment(draw, order, claim) for order in {1, *(t.count(name) for t in form)} - {0}}
         audit.spend(20 * len(form) * sum(map(len, moments.values())))
-        terms = (
-            (
-                coefficient,
-                times({tuple(n for n in term if n != name): 1}, moments.get(term.count(name), {(): 1})),
-            )
-            for term, coefficient in form.items()
-        )
-        form = added(*terms)
+        rests = (tuple(other for other in term if other != name) for term in form)
+        terms = (times({rest: 1}, moments.get(t.count(name), {(): 1})) for rest, t in zip(rests, form))
+        form = added(*zip(form.values(), terms))
     audit.equals(step, enclosed(form.get((), 0)))
 
 
@@ -453,7 +426,7 @@ def dirichlet(claim: Claim, quantity: Expr) -> Law:
         require(draw == choice, "a reading is not a draw from the shares")
         weights[int(place)] += 1
     claim.readings.clear()
-    events = quantity.args if type(quantity) is Call and quantity.op == "count" else (quantity,)
+    events = quantity.operands if is_call(quantity, "count") else (quantity,)
     if (form := linear(quantity)) is not None:
         # Its value where one share is 1 and the others are 0 says whether that share is in the sum.
         require(set(shares_of(form)) <= stated.keys(), "the quantity is not a sum of shares")
@@ -462,10 +435,10 @@ def dirichlet(claim: Claim, quantity: Expr) -> Law:
         are_draws = all(type(event) is Is and claim.draws[event.name] == choice for event in events)
         require(are_draws and len(names_in(quantity)) == len(events), "it does not count distinct draws")
         picks = [
-            tuple(s in event.states for s in spec[event.name].states) for event in events if type(event) is Is
+            tuple(s in each.states for s in spec[each.name].states) for each in events if type(each) is Is
         ]
     require(len(set(picks)) == 1 and set(picks[0]) == {0, 1}, "it does not set some shares against the rest")
     own = sum(weight for weight, pick in zip(weights, picks[0]) if pick)
     if form is None:
         return laws.predictive("binomial", own, sum(weights) - own, Fraction(len(events)), claim.audit.spend)
-    return laws.named("beta", (own, sum(weights) - own), claim.audit.spend)
+    return claim.law("beta", own, sum(weights) - own)

@@ -13,6 +13,7 @@ from ponder.checker.integrals.formulas import ONE, ZERO, add, minus, terms_of, t
 from ponder.checker.objections import Rejected, require
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.expressions import (
+    MIRRORED,
     ORDERS,
     Call,
     Const,
@@ -36,24 +37,31 @@ def integral(step: SavedStep, audit: Audit) -> None:
     audit.equals(step, audit.solve(step.question))
 
 
+def _form(quantity: Expr) -> dict[Expr, Rational]:
+    """The coefficient of each of its terms."""
+    return terms_of(translate(quantity, {name: Var(name) for name in names_in(quantity)}))
+
+
+def _ends(draw: Draw | None) -> tuple[Rational, ...]:
+    """Those of a uniform distribution, if they are rational."""
+    match draw:
+        case Draw("uniform", (Const(rational=low), Const(rational=high))):
+            return low, high
+    return ()
+
+
 @rule("integrate.order-mean")
 def order_mean(step: SavedStep, audit: Audit) -> None:
     """The k-th smallest of n uniforms is on average k / (n + 1) of the way along their range."""
-    question = step.question
-    require(question.kind == "expectation" and step.kind == "exact", "it gives an exact mean")
-    if (whole := _unconditioned(step, audit)) and (found := ranked(whole)):
+    require(step.question.kind == "expectation" and step.kind == "exact", "it gives an exact mean")
+    if (whole := _unconditioned(step, audit)) and (found := ranked(whole)) and _ends(found[1]):
         changed, draw, count, copies = found
-        match draw:
-            case Draw("uniform", (Const(rational=low), Const(rational=high))):
-                means: dict[Expr, Rational] = {
-                    copy: low + (high - low) * Fraction(k, count + 1) for k, copy in copies.items()
-                }
-                (target,), means[ONE] = changed.question.targets, 1
-                terms = terms_of(translate(target, {name: Var(name) for name in names_in(target)}))
-                if terms.keys() <= means.keys():
-                    audit.equals(step, sum(share * means[term] for term, share in terms.items()))
-                    return
-    audit.equals(step, audit.solve(question))
+        (low, high), terms = _ends(draw), _form(*changed.question.targets)
+        means: dict[Expr, Rational] = {ONE: 1}
+        means |= {copy: low + (high - low) * Fraction(k, count + 1) for k, copy in copies.items()}
+        if terms.keys() <= means.keys():
+            return audit.equals(step, sum(share * means[term] for term, share in terms.items()))
+    return audit.equals(step, audit.solve(step.question))
 
 
 @rule("integrate.spread")
@@ -68,20 +76,15 @@ def spread(step: SavedStep, audit: Audit) -> None:
     (lower, start), (upper, end) = copies.items()
     (target,), moved = changed.question.targets, {start.name: start, end.name: add(start, end)}
     require(set(names_in(target)) == moved.keys(), "it is not about order statistics alone")
-    require(
-        start.name not in names_in(translate(_against_zero(target), moved)),
-        "more than their distance matters",
-    )
+    left = names_in(translate(_against_zero(target), moved))
+    require(start.name not in left, "more than their distance matters")
     members = [Var(name) for name in whole.spec.by_name if name not in changed.spec.by_name]
     statistic = Call("order", (Const(upper - lower), *members))
     expected = substitute(target, {start.name: draw.parameters[0], end.name: statistic})
     require(len(step.uses) == 1, "it needs one step")
     wanted, used = step.parse(str(Question(step.question.kind, (expected,)))), step.uses[0].question
-    require(
-        wanted._replace(targets=(_sorted(*wanted.targets),))
-        == used._replace(targets=tuple(map(_sorted, used.targets))),
-        f"the step that it uses should be {wanted}",
-    )
+    one, other = (each._replace(targets=tuple(map(_sorted, each.targets))) for each in (wanted, used))
+    require(one == other, f"the step that it uses should be {wanted}")
     audit.follows(step, lambda value: value)
 
 
@@ -115,21 +118,19 @@ def spacings(step: SavedStep, audit: Audit) -> None:
 
 def _extreme_gap(changed: Changed, draw: Draw, count: int, copies: dict[int, Var]) -> Fraction | None:
     (target,), kind = changed.question.targets, changed.question.kind
-    match kind, target, draw:
-        case "expectation", Call("min" | "max" as op, items), Draw(
-            "uniform", (Const(rational=low), Const(rational=high))
-        ):
+    match kind, target:
+        case "expectation", Call("min" | "max" as op, items):
             sign, bound = ">", None
-        case "probability", Call(sign, (Call("min" | "max" as op, items), Const(rational=bound))), Draw(
-            "uniform", (Const(rational=low), Const(rational=high))
-        ) if sign in ORDERS and bound > 0:
+        case "probability", Call(sign, (Call("min" | "max" as op, items), Const(rational=bound))):
             pass
         case _:
             return None
-    items = tuple(_flattened(op, items))
+    if sign not in ORDERS or (bound is not None and bound <= 0) or not _ends(draw):
+        return None
+    items, (low, high) = tuple(_flattened(op, items)), _ends(draw)
     marks = {0: Const(low), **copies, count + 1: Const(high)}
     gaps = [terms_of(minus(marks[rank + 1], mark)) for rank, mark in marks.items() if rank + 1 in marks]
-    forms = [terms_of(translate(item, {name: Var(name) for name in names_in(item)})) for item in items]
+    forms = [_form(item) for item in items]
     if any(form not in gaps or forms.count(form) > 1 for form in forms):
         return None
     size, length = len(forms), Fraction(high - low)
@@ -148,7 +149,7 @@ def corners(step: SavedStep, audit: Audit) -> None:
     names = names_in(*whole.question.targets) if whole else ()
     match whole and (*whole.question.targets, like_draw(map(Var, names), whole.spec)):
         case Call(op, sides), Draw("uniform", (Const(rational=low), Const(rational=high))) if op in ORDERS:
-            terms = terms_of(translate(Call("-", sides), {name: Var(name) for name in names}))
+            terms = _form(Call("-", sides))
         case _:
             raise Rejected("it is not about a bound on like uniforms alone")
     offset, shares, count = terms.pop(ONE, 0), set(terms.values()), len(names)
@@ -173,9 +174,8 @@ def _unconditioned(step: SavedStep, audit: Audit) -> Changed | None:
     question = step.question
     model = audit.conditioned(question.premise, question.targets)
     is_free = all(isinstance(part, Variable) and part.name in model.near.free for part in model.near.parts)
-    whole = (
-        written_out(question, model) if is_free and question.kind in ("probability", "expectation") else None
-    )
+    is_number = question.kind in ("probability", "expectation")
+    whole = written_out(question, model) if is_free and is_number else None
     if whole is None or not set(names_in(*whole.question.targets)).isdisjoint(model.known):
         return None
     variables = tuple(variable for variable in whole.spec.variables if variable.name in model.near.free)
@@ -187,31 +187,22 @@ def _unconditioned(step: SavedStep, audit: Audit) -> Changed | None:
 def rank(step: SavedStep, audit: Audit) -> None:
     """The premise gives one variable's rank among its like fellows, and nothing else speaks of them."""
     question = step.question
-    require(
-        question.kind in ("probability", "expectation") and len(step.uses) == 1,
-        "it needs one step, for a probability or a mean",
-    )
+    is_number = question.kind in ("probability", "expectation")
+    require(is_number and len(step.uses) == 1, "it needs one step, for a probability or a mean")
     match question.premise, names_in(*question.targets):
         case ((Call("=", (Call("count", tests), Const(int(number)))),), (), ()), (name,):
             own = Var(name)
         case _:
             raise Rejected("the premise does not give the rank of the one variable that is asked about")
-    pairs = [
-        test.args if test.op[0] == "<" else test.args[::-1]
-        for test in tests
-        if isinstance(test, Call) and test.op in ORDERS
-    ]
-    below, above = [low for low, high in pairs if high == own], [high for low, high in pairs if low == own]
-    members = [own, *(below or above)]
-    require(
-        len(members) == len(tests) + 1 and like_draw(members, audit.spec),
-        "the variables are not independent and alike",
-    )
-    require(
-        len(audit.conditioned(question.premise, question.targets).near.parts) == len(members) + 1,
-        "something else bears on the variables",
-    )
-    place, used = number + 1 if below else len(members) - number, step.uses[0].question
+    others = [name for name in names_in(*tests) if name != own.name]
+    below, above = ({Call(op, (Var(name), own)) for name in others} for op in "<>")
+    said = {_about(test, own) for test in tests}
+    members = [own, *map(Var, others)]
+    is_ranking = said in (below, above) and len(others) == len(tests)
+    require(is_ranking and like_draw(members, audit.spec), "the variables are not independent and alike")
+    near = audit.conditioned(question.premise, question.targets).near
+    require(len(near.parts) == len(members) + 1, "something else bears on the variables")
+    place, used = number + 1 if said == below else len(members) - number, step.uses[0].question
 
     def restored(part: Expr) -> Expr | None:
         found = rank_and_items(part)
@@ -219,8 +210,13 @@ def rank(step: SavedStep, audit: Audit) -> None:
 
     marked = rewrite(used.targets[0], lambda part: restored(part) and ONE)
     is_same = rewrite(used.targets[0], restored) == question.targets[0] and not names_in(marked)
-    require(
-        is_same and used.kind == question.kind and not str(used.premise),
-        "the step that it uses asks about something else",
-    )
+    is_same &= used.kind == question.kind and not str(used.premise)
+    require(is_same, "the step that it uses asks about something else")
     audit.follows(step, lambda value: value)
+
+
+def _about(test: Expr, own: Expr) -> Expr:
+    """A comparison with a variable on its right. Ties have probability 0, so it is strict."""
+    if not isinstance(test, Call) or test.op not in ORDERS:
+        return test
+    return Call(test.op[0], test.args) if test.args[1] == own else Call(MIRRORED[test.op][0], test.args[::-1])

@@ -16,9 +16,11 @@ from ponder.checker.bounds import rounding_in
 from ponder.checker.conditioned_model import drawn_cpd, outcome, possible_worlds, weight
 from ponder.checker.objections import require
 from ponder.checker.outcomes import as_tabled
+from ponder.checker.rules.case_tables import require_stated
+from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.derivations import outcome_key, read_number
-from ponder.core.expressions import Rational, World, show_value
+from ponder.core.expressions import Call, Is, Question, Rational, World, show_value
 from ponder.core.model.parts import Part, scope_of
 
 
@@ -28,9 +30,8 @@ def worlds(step: SavedStep, audit: Audit) -> None:
     question, names = step.question, step.field("variables", list)
     model = audit.conditioned(question.premise, question.targets)
     component = model.near
-    require(
-        question.kind != "density" and not any(map(drawn_cpd, component.parts)), "no table lists the worlds"
-    )
+    is_listed = question.kind != "density" and not any(map(drawn_cpd, component.parts))
+    require(is_listed, "no table lists the worlds")
     drawn = [name for name in component.free if name not in audit.spec.definitions]
     require(sorted(names) == sorted(drawn), "the table does not have just the variables that matter")
 
@@ -101,3 +102,20 @@ def _cell(cells: dict[str, Rational], names: list[str], world: World) -> Rationa
 @rule("eliminate.blocks", "eliminate.counts", "eliminate.diagram", "eliminate.causes")
 def integration(step: SavedStep, audit: Audit) -> None:
     audit.equals(step, audit.solve(as_tabled(step)))
+
+
+@rule("rules.blocks")
+def block_diagram(step: SavedStep, audit: Audit) -> None:
+    """Each block has independent parts and the probability that is stated, and the last is the conclusion."""
+    premise, whole = step.question.premise, conclusion(step)
+    for text, stated in step.field("blocks", list):
+        (block,) = audit.propositions([text])
+        truth = audit.solve(Question("probability", (block,), premise))
+        require_stated(stated, truth, f"the probability of {text}")
+        body = audit.spec.definitions.get(block.name, block) if isinstance(block, Is) else block
+        sources = [name for part in body.operands for name in audit.conditioned(premise, [part]).near.free]
+        require(len(set(sources)) == len(sources), f"the parts of {text} are not independent")
+    is_whole = step.witness["blocks"] and (block == whole or audit.never(Call("!=", (block, whole)), premise))
+    require(is_whole, "the last block is not the conclusion")
+    require(step.kind == "exact", "a product of the model's numbers is exact")
+    audit.equals(step, truth)

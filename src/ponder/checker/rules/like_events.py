@@ -15,7 +15,7 @@ from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import SavedStep
 from ponder.core.expressions import Call, Const, Expr, Question, evaluate, rewrite
-from ponder.core.expressions.features import counted_events, shape_of, statistic_of, value_at
+from ponder.core.expressions.features import counted_events, is_call, shape_of, statistic_of, value_at
 from ponder.core.model import Branch, Defined, Draw, Table, Variable
 
 
@@ -67,10 +67,8 @@ def _require_like_trials(groups: Sequence[Sequence[Expr]], step: SavedStep, audi
     described = dict(zip(events, descriptions(events, step.question, audit)))
     sources = [name for event in events for name in described[event][1]]
     require(len(set(sources)) == len(sources), "the events are not independent")
-    require(
-        all(len({described[event][0] for event in group}) == 1 for group in groups),
-        "the events are not alike",
-    )
+    are_alike = all(len({described[event][0] for event in group}) == 1 for group in groups)
+    require(are_alike, "the events are not alike")
     audit.expect_goals(step, [step.question._replace(targets=(group[0],)) for group in groups])
 
 
@@ -84,10 +82,8 @@ def powers(step: SavedStep, audit: Audit) -> None:
     groups = list(map(audit.propositions, step.field("groups", list)))
     parts = parts_of(chain(*groups), audit.spec)
     wholes = (conclusion(step), audit.spelled_out(step))
-    require(
-        any(parts == parts_of([whole], audit.spec) for whole in wholes),
-        "the factors are not the parts of the conclusion",
-    )
+    is_whole = any(parts == parts_of([whole], audit.spec) for whole in wholes)
+    require(is_whole, "the factors are not the parts of the conclusion")
     _require_like_trials(groups, step, audit)
     audit.follows(step, lambda *chances: product(map(_power, chances, map(len, groups))))
 
@@ -96,7 +92,7 @@ def powers(step: SavedStep, audit: Audit) -> None:
 def trials(step: SavedStep, audit: Audit) -> None:
     conclusion(step)
     target = audit.spelled_out(step)
-    is_either = isinstance(tally := statistic_of(target), Call) and tally.op == "or"
+    is_either = is_call(tally := statistic_of(target), "or")
     events = list(tally.operands) if is_either else counted_events(tally)
     require(events, "it is not a count of events")
     _require_like_trials([events], step, audit)

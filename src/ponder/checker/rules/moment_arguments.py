@@ -19,7 +19,8 @@ from ponder.checker.families.laws import MOMENTS
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.rules.calculations import conclude
 from ponder.checker.rules.like_events import descriptions
-from ponder.checker.rules.moments import mean, quantity
+from ponder.checker.rules.moments import mean
+from ponder.checker.rules.probability import require_partition
 from ponder.checker.saved_steps import JSON, SavedStep
 from ponder.core.derivations import read_number
 from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin, evaluate, names_in
@@ -29,6 +30,7 @@ from ponder.core.expressions.rewriting import is_truth, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw, Table
 
 Terms = list[tuple[Fraction, Expr]]
+Wanted = dict[tuple[Expr, ...], Fraction]  # the coefficient of a question with each of these targets
 
 
 # These have every moment, and the first few even where their parameters are themselves drawn.
@@ -49,9 +51,8 @@ class Quantities:
     """What the checker can tell of quantities under a step's premise."""
 
     def __init__(self, step: SavedStep, audit: Audit, *kinds: str) -> None:
-        require(
-            step.question.kind in kinds, f"the rule is not for a question of the kind {step.question.kind}"
-        )
+        kind = step.question.kind
+        require(kind in kinds, f"the rule is not for a question of the kind {kind}")
         self.step, self.audit, self.premise = step, audit, step.question.premise
         self.expand = Expansions(audit.spec, self.premise, audit.spend).of
         self.sources, self.likeness = cache(self._sources), cache(self._likeness)
@@ -60,15 +61,18 @@ class Quantities:
         self.mentioned = list(step.question.targets)
 
     def read(self, text: JSON) -> Expr:
-        self.mentioned.append(found := quantity(text, self.audit.spec))
+        self.mentioned.append(found := self.audit.quantity(text))
         return found
+
+    def is_asked(self, quantity: Expr) -> bool:
+        """Whether it is what the step asks about, once both are multiplied out."""
+        return self.expand(quantity) == self.expand(self.step.question.targets[0])
 
     def terms(self, records: JSON, whole: Expr) -> tuple[Terms, Fraction]:
         """The witness's terms, and the constant that they lack of the whole."""
         terms = [(read_number(share)[0], self.read(text)) for share, text in records]
-        rest = self.expand(
-            Call("-", (whole, Call("+", (Const(0), *(Call("*", (Const(a), x)) for a, x in terms)))))
-        )
+        added = Call("+", (Const(0), *(Call("*", (Const(share), term)) for share, term in terms)))
+        rest = self.expand(Call("-", (whole, added)))
         require(rest.keys() <= {ONE}, f"the terms do not add up to {whole}")
         # A term that cancels out might have no value or no mean.
         kept = {name for _, term in terms for name in self.audit.spec.ancestors(names_in(term))}
@@ -91,9 +95,7 @@ class Quantities:
         for cpd in (spec[name].cpd for name in causes):
             if isinstance(cpd, Defined):
                 parts.append(cpd.expression)
-            elif (
-                isinstance(cpd, Draw) and cpd.family in _LIGHT and (cpd.family in _PLACED or not cpd.parents)
-            ):
+            elif isinstance(cpd, Draw) and cpd.family in (_PLACED if cpd.parents else _LIGHT):
                 parts += cpd.parameters
             else:
                 is_tame &= not isinstance(cpd, (Draw, Branch))
@@ -129,19 +131,14 @@ class Quantities:
         terms = self.mentioned[len(self.step.question.targets) :]
         return dict(zip(terms, descriptions(terms, self.step.question, self.audit)))
 
-    def shares(
-        self, wanted: dict[tuple[Expr, ...], Fraction], describe: Callable[..., Hashable]
-    ) -> list[Fraction]:
-        """The coefficient of each step used, where each thing that is wanted has its own step or a like
-        one."""
+    def shares(self, wanted: Wanted, describe: Callable[..., Hashable], *kinds: str) -> list[Fraction]:
+        """The coefficient of each step used, where each thing that is wanted has its own step or a like one.
+        The steps must be of these kinds."""
         uses, shares = self.step.uses, [Fraction(0)] * len(self.step.uses)
+        require(all(used.question.kind in kinds for used in uses), f"it uses a step that is no {kinds[0]}")
         self.audit.expect_goals(self.step, [used.question._replace(premise=self.premise) for used in uses])
         own = {used.question.targets: place for place, used in enumerate(uses)}
-        alike = (
-            {}
-            if wanted.keys() <= own.keys()
-            else {describe(*targets): place for targets, place in own.items()}
-        )
+        alike = {} if wanted.keys() <= own.keys() else {describe(*key): place for key, place in own.items()}
         for targets, share in wanted.items():
             if (place := own[targets] if targets in own else alike.get(describe(*targets))) is None:
                 raise Rejected(f"no step serves for {', '.join(map(str, targets))}, as they are not alike")
@@ -150,35 +147,29 @@ class Quantities:
 
 
 def covariance(one: Expr, other: Expr, step: SavedStep) -> Question:
-    premise = step.question.premise
-    return (
-        Question("variance", (one,), premise)
-        if one == other
-        else Question("covariance", (one, other), premise)
-    )
+    if one == other:
+        return Question("variance", (one,), step.question.premise)
+    return Question("covariance", (one, other), step.question.premise)
 
 
 @rule("moments.linearity")
 def linearity(step: SavedStep, audit: Audit) -> None:
     known = Quantities(step, audit, "expectation")
     terms, constant = known.terms(step.field("terms", list), step.question.targets[0])
-    require(
-        all(used.question.kind in ("expectation", "probability") for used in step.uses), "it uses no mean"
-    )
     wanted = defaultdict[tuple[Expr, ...], Fraction](Fraction)
     for share, term in terms:
         wanted[term,] += share
-    shares = known.shares(wanted, known.likeness)
+    shares = known.shares(wanted, known.likeness, "expectation", "probability")
     conclude(step, audit, lambda means: total(map(mul, shares, means)) + constant)
 
 
 @rule("count.indicators")
 def indicators(step: SavedStep, audit: Audit) -> None:
     known, events = Quantities(step, audit, "expectation"), counted_events(audit.spelled_out(step))
-    is_counted = events and all(used.question.kind == "probability" for used in step.uses)
-    require(is_counted, "it is not the mean of a count")
+    require(events, "it is not the mean of a count")
     known.mentioned += events
-    shares = known.shares({(event,): Fraction(n) for event, n in Counter(events).items()}, known.likeness)
+    wanted: Wanted = {(event,): Fraction(count) for event, count in Counter(events).items()}
+    shares = known.shares(wanted, known.likeness, "probability")
     audit.follows(step, lambda *chances: total(map(mul, shares, chances)))
 
 
@@ -191,8 +182,7 @@ def extreme_of_two(step: SavedStep, audit: Audit) -> None:
             audit.expect_goals(step, [mean(part, step) for part in (*pair, distance)])
         case _:
             raise Rejected("it does not use the distance between two quantities")
-    asked = known.expand(step.question.targets[0])
-    signs = [sign for sign, op in ((1, "max"), (-1, "min")) if known.expand(Call(op, pair)) == asked]
+    signs = [sign for sign, op in ((1, "max"), (-1, "min")) if known.is_asked(Call(op, pair))]
     require(signs, "what is asked is not the larger or the smaller of them")
     conclude(step, audit, lambda means: (means[0] + means[1] + signs[0] * means[2]) / 2)
 
@@ -201,10 +191,7 @@ def extreme_of_two(step: SavedStep, audit: Audit) -> None:
 def independent_factors(step: SavedStep, audit: Audit) -> None:
     known = Quantities(step, audit, "expectation")
     factors = list(map(known.read, step.field("factors", list)))
-    require(
-        known.expand(Call("*", tuple(factors))) == known.expand(step.question.targets[0]),
-        "it has other factors",
-    )
+    require(known.is_asked(Call("*", tuple(factors))), "it has other factors")
     require(known.are_independent(factors), "the factors are not independent")
     audit.expect_goals(step, [mean(factor, step) for factor in factors])
     conclude(step, audit, product)
@@ -213,12 +200,7 @@ def independent_factors(step: SavedStep, audit: Audit) -> None:
 @rule("moments.bilinearity")
 def bilinearity(step: SavedStep, audit: Audit) -> None:
     known, records = Quantities(step, audit, "variance", "covariance"), step.field("terms", list)
-    sides = [
-        known.terms(record, whole)[0] for record, whole in zip(records, step.question.targets, strict=True)
-    ]
-    require(
-        all(used.question.kind in ("variance", "covariance") for used in step.uses), "it uses no covariance"
-    )
+    sides = [known.terms(*side)[0] for side in zip(records, step.question.targets, strict=True)]
     users, wanted = defaultdict(set), defaultdict[tuple[Expr, ...], Fraction](Fraction)
     for place, (_, term) in enumerate(sides[-1]):
         for source in known.sources(term):
@@ -238,7 +220,7 @@ def bilinearity(step: SavedStep, audit: Audit) -> None:
         each = frozenset(map(known.likeness, pair))
         return (each, known.likeness(Call("*", pair))) if pair[1:] else each
 
-    shares = known.shares(wanted, describe)
+    shares = known.shares(wanted, describe, "covariance", "variance")
     conclude(step, audit, lambda covariances: total(map(mul, shares, covariances)))
 
 
@@ -246,10 +228,7 @@ def bilinearity(step: SavedStep, audit: Audit) -> None:
 def mean_square(step: SavedStep, audit: Audit) -> None:
     known = Quantities(step, audit, "expectation")
     base = step.uses[0].question.targets[0]
-    require(
-        known.expand(Call("^", (base, Const(2)))) == known.expand(step.question.targets[0]),
-        "it is another square",
-    )
+    require(known.is_asked(Call("^", (base, Const(2)))), "it is another square")
     audit.expect_goals(step, [covariance(base, base, step), mean(base, step)])
     conclude(step, audit, lambda moments: moments[0] + moments[1] * moments[1])
 
@@ -260,13 +239,10 @@ def _require_moments(name: str, stated: list[Expr], known: Quantities) -> None:
     values_of = {parent: Const(given[parent]) for parent in spec[name].parents if parent in given}
     match spec[name].cpd:
         case Draw(family, parameters) if family in MOMENTS:
-            for own, said in zip(
-                MOMENTS[family](*(Formula(substitute(p, values_of)) for p in parameters)), stated
-            ):
-                require(
-                    known.expand(own.expression) == known.expand(said),
-                    f"{name} does not have the moment {said}",
-                )
+            moments = MOMENTS[family](*(Formula(substitute(each, values_of)) for each in parameters))
+            for own, said in zip(moments, stated):
+                is_same = known.expand(own.expression) == known.expand(said)
+                require(is_same, f"{name} does not have the moment {said}")
         case Table(parents) as table if not table.rounded and set(names_in(*stated)) <= set(parents):
             known.audit.spend(10 * table.weights.size)
             values = [Fraction(str(state)) for state in spec[name].states]
@@ -283,13 +259,9 @@ def _require_moments(name: str, stated: list[Expr], known: Quantities) -> None:
 
 @rule("moments.conditional")
 def through_parameters(step: SavedStep, audit: Audit) -> None:
-    known, name = (
-        Quantities(step, audit, "expectation", "variance", "covariance"),
-        step.field("variable", str),
-    )
-    moments = [
-        (read_number(a)[0], known.read(x), read_number(b)[0]) for a, x, b in step.field("moments", list)
-    ]
+    known = Quantities(step, audit, "expectation", "variance", "covariance")
+    name, records = step.field("variable", str), step.field("moments", list)
+    moments = [(read_number(a)[0], known.read(x), read_number(b)[0]) for a, x, b in records]
     stated: list[Expr] = [Call("+", (Call("*", (Const(a), x)), Const(b))) for a, x, b in moments]
     (scale, centre, _), spread = moments
     kind, others = step.question.kind, list(step.question.targets)
@@ -301,9 +273,8 @@ def through_parameters(step: SavedStep, audit: Audit) -> None:
     share, term, constant = {"expectation": moments[0], "variance": spread}.get(kind, (0, centre, 0))
     parts = [(Fraction(share), mean(term, step))]
     if kind != "expectation":
-        parts.append(
-            (scale if others else scale**2, covariance(centre, others[0] if others else centre, step))
-        )
+        other = others[0] if others else centre
+        parts.append((scale if others else scale**2, covariance(centre, other, step)))
     shares = [share for share, _ in parts if share]
     for term in others if not scale else ():
         known.require_mean(term)
@@ -315,15 +286,10 @@ def through_parameters(step: SavedStep, audit: Audit) -> None:
 def random_sum(step: SavedStep, audit: Audit) -> None:
     known, count = Quantities(step, audit, "expectation", "variance"), Var(step.field("count", str))
     guards, parts = zip(*((known.read(guard), known.read(part)) for guard, part in step.field("terms", list)))
-    require(
-        all(is_truth(guard) or guard == Const(1) for guard in guards) and names_in(*guards) == (count.name,),
-        f"{count} does not decide the terms",
-    )
+    are_truths = all(is_truth(guard) or guard == Const(1) for guard in guards)
+    require(are_truths and names_in(*guards) == (count.name,), f"{count} does not decide the terms")
     whole = Call("+", tuple(Call("*", pair) for pair in zip(guards, parts)))
-    require(
-        known.expand(whole) == known.expand(step.question.targets[0]),
-        "the terms do not add up to the quantity",
-    )
+    require(known.is_asked(whole), "the terms do not add up to the quantity")
     states = audit.spec[count.name].states
     audit.spend(5 * len(states) * len(guards))
     counts = tuple(sum(bool(evaluate(guard, {count.name: n})) for guard in guards) for n in states)
@@ -342,16 +308,12 @@ def random_sum(step: SavedStep, audit: Audit) -> None:
 def mixture(step: SavedStep, audit: Audit) -> None:
     (kind, targets, premise), cases = step.question, audit.propositions(step.field("cases", list))
     require(kind == "variance", "it is not a variance")
-    not_one = Call("!=", (Call("count", tuple(cases)), Const(1)))
-    require(audit.never(not_one, premise), "the cases are not exclusive and exhaustive")
+    require_partition(cases, premise, audit)
     goals = []
     for case in cases:
         within = premise.assuming(conjoin([case]))
-        goals += [
-            mean(case, step),
-            mean(targets[0], step)._replace(premise=within),
-            Question(kind, targets, within),
-        ]
+        centre = mean(targets[0], step)._replace(premise=within)
+        goals += [mean(case, step), centre, Question(kind, targets, within)]
     audit.expect_goals(step, goals)
 
     def variance(values: list[Bounds]) -> Bounds:

@@ -15,19 +15,11 @@ from ponder.core.expressions import Call, Const, Expr, Question, Var, conjoin
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.model import Spec
 from ponder.core.numbers.reals import FUNCTIONS
-from ponder.language import parse_question
-
-
-def quantity(text: str, spec: Spec) -> Expr:
-    """A number, or a truth that counts as one."""
-    asked = parse_question(f"E({text})", spec)
-    require(asked == Question("expectation", asked.targets), "the witness does not name a quantity")
-    return asked.targets[0]
 
 
 def mean(of: Expr, step: SavedStep) -> Question:
     """The question for a mean under the step's premise, in the form that its text is read in."""
-    target = quantity(str(of), step.spec)
+    (target,) = step.parse(f"E({of})").targets
     return Question("probability" if is_truth(target) else "expectation", (target,), step.question.premise)
 
 
@@ -36,9 +28,8 @@ def indicators(step: SavedStep, audit: Audit) -> None:
     """Cov(A, B) = P(A and B) − P(A) P(B), where for a variance B is A."""
     kind, targets, _ = step.question
     require(kind in ("variance", "covariance") and all(map(is_truth, targets)), "it is not about truths")
-    audit.expect_goals(
-        step, [mean(event, step) for event in (conjoin(targets), *targets[: 2 * (kind != "variance")])]
-    )
+    events = conjoin(targets), *(targets if kind == "covariance" else ())
+    audit.expect_goals(step, [mean(event, step) for event in events])
     conclude(step, audit, lambda p: p[0] - p[1] * p[2] if p[1:] else p[0] * (1 - p[0]))
 
 
@@ -49,10 +40,8 @@ def from_distribution(step: SavedStep, audit: Audit) -> None:
     require(question.kind in ("expectation", "variance"), "it is not a mean or a variance")
     audit.expect_goals(step, [question._replace(kind="distribution")])
     (used,) = step.uses
-    require(
-        used.is_table and used.is_exact and _is_rational(question.targets[0], audit.spec),
-        "its table is rounded",
-    )
+    is_exact = used.is_table and used.is_exact and _is_rational(question.targets[0], audit.spec)
+    require(is_exact, "its table is rounded")
     rows = {label: Bounds.around(chance) for label, chance in used.rows.items()}
     first, second = (
         total(Fraction(TRUTH_VALUES.get(x, x)) ** power * p for x, p in (used.truth or rows).items())
@@ -83,10 +72,8 @@ def definition(step: SavedStep, audit: Audit) -> None:
     """Cov(x, y) = E((x − a)(y − b)) − E(x − a) E(y − b)."""
     kind, targets, _ = step.question
     origins = [read_number(text)[0] for text in step.field("origins", list)]
-    require(
-        kind in ("variance", "covariance") and len(origins) == len(targets),
-        "it is not a variance or a covariance",
-    )
+    is_spread = kind in ("variance", "covariance") and len(origins) == len(targets)
+    require(is_spread, "it is not a variance or a covariance")
     factors = [Call("-" if a > 0 else "+", (x, Const(abs(a)))) if a else x for x, a in zip(targets, origins)]
     mixed = Call("^", (*factors, Const(2))) if kind == "variance" else Call("*", tuple(factors))
     audit.expect_goals(step, [mean(each, step) for each in (mixed, *factors)])
@@ -122,20 +109,16 @@ def quantile(step: SavedStep, audit: Audit) -> None:
         ends.append(enclosed(end))
         chance = stated(used) if used.truth is None or is_sampled else used.truth[""]
         excess = (1 - chance if sign in (">", ">=") else chance) - level
-        require(
-            excess.high >= 0 if reaches else excess.low < 0,
-            f"step {used.number} is on the wrong side of the level",
-        )
+        may_hold = excess.high >= 0 if reaches else excess.low < 0
+        require(may_hold, f"step {used.number} is on the wrong side of the level")
         if used.truth is None or (excess.low >= 0 if reaches else excess.high < 0):
             continue
         if not reaches or ends[0] == ends[1] or not _reaches_just_above(step, ends, level, audit):
             raise BoundsTooWide(f"the checker cannot tell step {used.number} from the level")
     audit.expect_goals(step, goals)
     low, high = ends[0].low, ends[1].high
-    require(
-        low - TOLERANCE * abs(low) <= step.value <= high + TOLERANCE * abs(high),
-        "it is not between the two values",
-    )
+    is_between = low - TOLERANCE * abs(low) <= step.value <= high + TOLERANCE * abs(high)
+    require(is_between, "it is not between the two values")
     if any(used.truth is None for used in step.uses):
         return
     if is_sampled:

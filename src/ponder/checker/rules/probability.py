@@ -47,7 +47,7 @@ def _set_apart(step: SavedStep, evidence: Sequence[Expr], audit: Audit) -> Premi
     return premise._replace(findings=tuple(kept))
 
 
-def _require_partition(cases: Sequence[Expr], premise: Premise, audit: Audit) -> None:
+def require_partition(cases: Sequence[Expr], premise: Premise, audit: Audit) -> None:
     if not (len(cases) == 2 and meaning(cases[0], audit.spec) == meaning(cases[1], audit.spec, False)):
         not_one = Call("!=", (Call("count", tuple(cases)), Const(1)))
         require(audit.never(not_one, premise), "the cases are not exclusive and exhaustive")
@@ -116,11 +116,9 @@ def _outcome_under(hypothesis: Expr, step: SavedStep, audit: Audit) -> Hashable:
 def _normalise(step: SavedStep, hypotheses: Sequence[Expr], rest: Premise, audit: Audit) -> None:
     """Each hypothesis has an equal run of the steps used, whose product is its weight."""
     require(step.question.kind in ("probability", "distribution"), "only probabilities are normalised")
-    _require_partition(hypotheses, rest, audit)
-    outcomes, run = (
-        [_outcome_under(hypothesis, step, audit) for hypothesis in hypotheses],
-        len(step.uses) // len(hypotheses),
-    )
+    require_partition(hypotheses, rest, audit)
+    outcomes = [_outcome_under(hypothesis, step, audit) for hypothesis in hypotheses]
+    run = len(step.uses) // len(hypotheses)
 
     def shares(*values: Bounds) -> BoundedAnswer:
         weights = [product(values[start : start + run]) for start in range(0, len(values), run)]
@@ -154,9 +152,7 @@ def bayes_normalised(step: SavedStep, audit: Audit) -> None:
     groups = [conjoin(audit.propositions(group)) for group in step.field("evidence", list)]
     rest = _set_apart(step, groups, audit)
     audit.spend(10 * len(hypotheses) * len(groups) ** 2)
-    audit.expect_goals(
-        step, [goal for hypothesis in hypotheses for goal in _chained([hypothesis, *groups], rest)]
-    )
+    audit.expect_goals(step, [goal for each in hypotheses for goal in _chained([each, *groups], rest)])
     _normalise(step, hypotheses, rest, audit)
 
 
@@ -165,12 +161,12 @@ def total_probability(step: SavedStep, audit: Audit) -> None:
     """P(A) = Σ P(A | case) P(case), and likewise for means and densities."""
     question, premise = step.question, step.question.premise
     possible, impossible = (audit.propositions(step.field(name, list)) for name in ("cases", "impossible"))
-    _require_partition(possible, premise, audit)
+    require_partition(possible, premise, audit)
     if question.kind == "density":
         # A density is taken at one value, so it matters what the cases say there, though it never comes up.
         at_the_value = premise.assuming(*question.targets)
         if audit.possible(at_the_value):
-            _require_partition(possible, at_the_value, audit)
+            require_partition(possible, at_the_value, audit)
         chances = (used.truth[""] for used in step.uses[1::2] if used.truth)
         require(not any(chance.is_zero() for chance in chances), "a case has probability 0")
     for case in impossible:
@@ -187,10 +183,10 @@ def chain(step: SavedStep, audit: Audit) -> None:
     parts = [conclusion(used) for used in step.uses]
     audit.expect_goals(step, _chained(parts, step.question.premise))
     taken, wanted = parts_of(parts, audit.spec), parts_of([conclusion(step)], audit.spec)
-    ends_at_zero = taken <= wanted and any(
-        used.rows.get("") == 0 and used.kind == "exact" for used in step.uses
+    has_zero = any(used.rows.get("") == 0 and used.kind == "exact" for used in step.uses)
+    require(
+        taken == wanted or (taken <= wanted and has_zero), "the factors are not the parts of the conclusion"
     )
-    require(taken == wanted or ends_at_zero, "the factors are not the parts of the conclusion")
     audit.follows(step, lambda *values: product(values))
 
 

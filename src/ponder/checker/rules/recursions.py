@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import partial
@@ -22,7 +22,6 @@ from ponder.core.derivations import outcome_key, read_number
 from ponder.core.expressions import (
     FALSE,
     ORDERS,
-    TRUE,
     Call,
     Const,
     Expr,
@@ -39,12 +38,16 @@ from ponder.core.expressions import (
     rewrite,
 )
 from ponder.core.expressions.evaluation import calculate
+from ponder.core.expressions.features import is_call
 from ponder.core.expressions.residuals import Residuals
 from ponder.core.expressions.rewriting import call, expand_definitions, parts_of, substitute, weighted_terms
 from ponder.core.model import Defined, NoisyMax, Table, Variable
 from ponder.core.model.parts import Part, scope_of
 
+Weights = Mapping[JSON, Fraction]
 Transitions = Mapping[str, Mapping[str, Fraction]]
+Row = tuple[Value, ...]
+Moves = dict[tuple[Row, Row], Fraction]
 
 _MOST_EXPANDED = 100
 
@@ -60,10 +63,11 @@ class _Stages:
         self.place = {name: index for index, names in enumerate(stages) for name in names}
         require(len(self.place) == sum(map(len, stages)), "a variable is in two stages")
         known = audit.conditioned(step.question.premise).known
-        expand = partial(
-            expand_definitions, definitions=spec.definitions, most=_MOST_EXPANDED, kept={*self.place, *known}
+        kept, targets = {*self.place, *known}, step.question.targets
+        targets = tuple(
+            expand_definitions(x, spec.definitions, most=_MOST_EXPANDED, kept=kept) for x in targets
         )
-        self.question = step.question._replace(targets=tuple(map(expand, step.question.targets)))
+        self.question = step.question._replace(targets=targets)
         self.model = audit.conditioned(step.question.premise, self.question.targets)
         parts = self.model.near.parts
         cpds = [part.cpd for part in parts if isinstance(part, Variable)]
@@ -89,19 +93,26 @@ class _Stages:
         parts = [part for own in self.parts for part in own]
         is_prior = all(isinstance(part, Variable) and part.name in self.place for part in parts)
         is_whole = not self.unlisted and not rounding_in(parts)
-        require(
-            is_prior and is_whole, "a finding, or a variable outside the exact stages, bears on the sequence"
-        )
+        fault = "a finding, or a variable outside the exact stages, bears on the sequence"
+        require(is_prior and is_whole, fault)
 
     def worlds(self, index: int, carried: Mapping[str, Value]) -> Iterator[tuple[World, Rational]]:
         model = copy(self.model)
         model.known = {**self.model.known, **carried}
         component = Component(list(self.stages[index]), self.parts[index])
-        for found in possible_worlds(
-            model, component, lambda variable, _: variable.states, partial(weight, model.spec)
-        ):
+        weigh = partial(weight, model.spec)
+        for found in possible_worlds(model, component, lambda variable, _: variable.states, weigh):
             self.audit.spend(40 + index / 20)
             yield found
+
+    def moves(self, index: int, before: Sequence[str], sources: Iterable[Row], after: Sequence[str]) -> Moves:
+        """The weight of going from each source, which has values for the names `before`, to each next
+        state."""
+        found: Moves = defaultdict(Fraction)
+        for state in sources:
+            for world, chance in self.worlds(index, dict(zip(before, state))):
+                found[state, tuple(world[name] for name in after)] += chance
+        return found
 
 
 def _exact(numbers: JSON) -> dict[str, Fraction]:
@@ -140,44 +151,32 @@ def forward(step: SavedStep, audit: Audit) -> None:
     if len(asked) > 1 and not is_sum:  # it is the probability of a sequence, whose parts count as evidence
         chain.add(conjuncts(chain.question.targets[0]))
     rows: list[list[tuple[World, Fraction]]] = []
-    row: dict[tuple[Value, ...], Fraction] = {(): Fraction(1)}
+    row: dict[Row, Fraction] = {(): Fraction(1)}
     names: list[str] = []
     table: dict[str, dict[str, Fraction]] = {}
     for index, record in enumerate(records):
         require(record.keys() == {"variables", "state", "row"}, "a stage has fields that mean nothing")
-        later = {
-            name for parts in chain.parts[index + 1 : index + 2] for part in parts for name in scope_of(part)
-        }
+        later = {name for own in chain.parts[index + 1 : index + 2] for p in own for name in scope_of(p)}
+        is_enough = later & set(record["variables"]) <= set(record["state"])
+        require(is_enough, "the next stage needs more than the state")
+        weights = _carried(row, moves := chain.moves(index, names, row, record["state"]), add)
+        labelled = defaultdict[str, dict[str, Fraction]](dict)
+        for (state, to), chance in moves.items() if limit and index else ():
+            labelled[outcome_key(state)][outcome_key(to)] = chance
         require(
-            later & set(record["variables"]) <= set(record["state"]),
-            "the next stage needs more than the state",
+            all(table.setdefault(s, own) == own for s, own in labelled.items()), "the steps are not alike"
         )
-        weights: dict[tuple[Value, ...], Fraction] = defaultdict(Fraction)
-        for state, chance in row.items():
-            moves: dict[tuple[Value, ...], Fraction] = defaultdict(Fraction)
-            for world, each in chain.worlds(index, dict(zip(names, state))):
-                moves[tuple(world[name] for name in record["state"])] += each
-            for to, each in moves.items():
-                weights[to] += chance * each
-            if limit and index:
-                labelled = {outcome_key(to): each for to, each in moves.items()}
-                require(table.setdefault(outcome_key(state), labelled) == labelled, "the steps are not alike")
         whole = sum(weights.values())
         row, names = {state: each / whole for state, each in weights.items()}, record["state"]
-        require_stated(
-            record["row"], {s: Bounds.around(p) for s, p in row.items()}, f"an entry in row {index + 1}"
-        )
+        require_stated(record["row"], _enclosed(row), f"an entry in row {index + 1}")
         rows.append([({**chain.model.known, **dict(zip(names, state))}, p) for state, p in row.items()])
-    _check_limit(
-        {kind: {s: v for s, v in values.items() if s in table} for kind, values in limit.items()}, table
-    )
+    _check_limit({kind: {s: own[s] for s in own if s in table} for kind, own in limit.items()}, table)
     if "absorbed" in limit and set(names).issuperset(names_in(*chain.question.targets)):
         values = _exact(limit["absorbed"])
-        for state in (
-            state for state in row if table.get(outcome_key(state), {}).keys() == {outcome_key(state)}
-        ):
-            ending = outcome(chain.question, dict(zip(names, state)))
-            require(values[outcome_key(state)] == ending, "the limit is wrong where the chain comes to rest")
+        for state in row:
+            if table.get(label := outcome_key(state), {}).keys() == {label}:
+                ending = outcome(chain.question, dict(zip(names, state)))
+                require(values[label] == ending, "the limit is wrong where the chain comes to rest")
     require(step.kind == "exact", "a recursion is exact")
     audit.equals(step, _mean_of_sum(chain, rows) if is_sum else audit.solve(step.question))
 
@@ -245,11 +244,8 @@ def _chances_of_none(chain: _Stages, terms: Sequence[Expr]) -> Iterator[Fraction
                 values = {name: Const(world[name]) for name in names}
                 left = ((number, substitute(term, values)) for number, term in (*pending, *opening[index]))
                 kept = (name for name in (*dict(carried), *names) if last_use[name] > index)
-                key = (
-                    tuple((name, world[name]) for name in kept),
-                    tuple(pair for pair in left if pair[1] != FALSE),
-                )
-                weights[key] += chance * each
+                undecided = tuple(pair for pair in left if pair[1] != FALSE)
+                weights[tuple((name, world[name]) for name in kept), undecided] += chance * each
         while closed < len(terms) and ends[closed] == index:
             weights = {
                 key: chance
@@ -265,13 +261,10 @@ def _check_transitions(step: SavedStep, done: Sequence[Fraction]) -> None:
     """The table that is shown, run from its start, is done with the same probabilities."""
     table = {state: _exact(row) for state, row in step.field("transitions", dict).items()}
     row, steps, found = _exact(step.field("start", dict)), step.field("steps", int), []
-    require(
-        len(done) - 1 <= steps <= len(step.field("stages", list)), "the table has too many rows, or too few"
-    )
-    for each in (row, *table.values()):
-        require(
-            sum(each.values()) == 1 and min(each.values()) > 0, "a row of the transitions is no distribution"
-        )
+    is_fitting = len(done) - 1 <= steps <= len(step.field("stages", list))
+    require(is_fitting, "the table has too many rows, or too few")
+    are_proper = all(sum(each.values()) == 1 and min(each.values()) > 0 for each in (row, *table.values()))
+    require(are_proper, "a row of the transitions is no distribution")
     for _ in range(steps):
         found.append(row.get("done", 0))
         row = _carried(row, {(state, to): p for state in row for to, p in table[state].items()}, add)
@@ -289,9 +282,8 @@ def first_occurrence(step: SavedStep, audit: Audit) -> None:
     stated = step.field("done", list)
     require(len(stated) == len(done) == len(terms), "there is not one probability for each term")
     for number, (text, chance) in enumerate(zip(stated, done), 1):
-        require_stated(
-            text, Bounds.around(chance), f"the probability that one of the first {number} terms holds"
-        )
+        what = f"the probability that one of the first {number} terms holds"
+        require_stated(text, Bounds.around(chance), what)
     if "transitions" in step.witness:
         _check_transitions(step, done)
     weights: dict[Hashable, Fraction] = defaultdict(Fraction)
@@ -299,7 +291,7 @@ def first_occurrence(step: SavedStep, audit: Audit) -> None:
         if later > earlier:
             weights[outcome(question, {"": value})] += later - earlier
     require(step.kind == "exact" and question.kind != "density", "a recursion is an exact sum")
-    audit.equals(step, summary(question.kind, weights, Fraction(0)))
+    audit.equals(step, summary(question.kind, weights))
 
 
 @rule("recursion.totals")
@@ -310,10 +302,8 @@ def running_totals(step: SavedStep, audit: Audit) -> None:
     chain.require_no_findings()
     require(step.kind == "exact" and step.question.kind != "density", "a recursion is an exact sum")
     (target,), kind = chain.question.targets, step.question.kind
-    sums = {
-        str(part): part for part in parts_of(target) if isinstance(part, Call) and part.op in ("+", "count")
-    }
-    totals = [sums[text].args for text in step.field("totals", list)]
+    sums = {str(part): part for part in parts_of(target) if is_call(part, "+", "count")}
+    totals = [sums[text].operands for text in step.field("totals", list)]
     due = {t: max((chain.place.get(n, 0) for n in names_in(t)), default=0) for own in totals for t in own}
     residuals, mentioned = Residuals(lambda name: audit.spec[name].states), set(names_in(target))
     start = residuals.given(target, chain.model.known)
@@ -332,13 +322,10 @@ def running_totals(step: SavedStep, audit: Audit) -> None:
                 added = ([evaluate(t, world) for t in own if due[t] == index] for own in totals)
                 after = [calculate("+", [0, count, *more]) for count, more in zip(counts, added)]
                 to = outcome_key((*kept.values(), *after)) or "open"
-                if isinstance(left, Const):
-                    left = Const(bool(left.value)) if kind == "probability" else left
-                    to = (
-                        ("fails", "holds")[left == TRUE]
-                        if kind == "probability"
-                        else f"is {outcome_key(left.value)}"
-                    )
+                if isinstance(left, Const) and kind == "probability":
+                    left, to = Const(bool(left.value)), "holds" if left.value else "fails"
+                elif isinstance(left, Const):
+                    to = f"is {outcome_key(left.value)}"
                 require(states.setdefault(to, (kept, after, left))[2] == left, "more than the state matters")
                 moves[to] += chance
                 weights[to] += row[label] * chance
@@ -352,7 +339,7 @@ def running_totals(step: SavedStep, audit: Audit) -> None:
     ends = _exact(limit["absorbed"]) if limit else {}
     is_right = all(ends[s] == (s == "holds") for s in ends if table[s].keys() == {s})
     require(is_right, "the limit is wrong where the chain comes to rest")
-    audit.equals(step, summary(kind, {evaluate(states[s][2], {}): p for s, p in row.items()}, Fraction(0)))
+    audit.equals(step, summary(kind, {evaluate(states[s][2], {}): p for s, p in row.items()}))
 
 
 @rule("recursion.viterbi")
@@ -362,36 +349,32 @@ def viterbi(step: SavedStep, audit: Audit) -> None:
     chain = _Stages(step, [record["variables"] for record in records], audit)
     path, first = fixed_by(conjuncts(conclusion(step)), audit.spec), len(records) - len(stated)
     states = {name for record in records[first:] for name in record["state"]}
-    is_path = (
-        0 <= first < len(records) and path.keys() == states and len(path) == len(conjuncts(conclusion(step)))
-    )
+    is_path = 0 <= first < len(records) and path.keys() == states
+    is_path &= len(path) == len(conjuncts(conclusion(step)))
     require(is_path and not chain.unlisted, "the conclusion is not one path through the stages")
     sums = heaviest = own = {tuple[Value, ...](): Fraction(1)}
     names: list[str] = []
     for index, record in enumerate(records):
         require(record.keys() == {"variables", "state"}, "a stage has fields that mean nothing")
-        moves: dict[tuple[tuple[Value, ...], tuple[Value, ...]], Fraction] = defaultdict(Fraction)
-        for state in sums:
-            for world, each in chain.worlds(index, dict(zip(names, state))):
-                moves[state, tuple(world[name] for name in record["state"])] += each
+        moves = chain.moves(index, names, sums, record["state"])
         sums, names = _carried(sums, moves, add), record["state"]
         heaviest = _carried(heaviest, moves, max) if index > first else sums
         own = _carried(own, moves, add)
         if index >= first:
             own = {state: p for state, p in own.items() if state == tuple(path[name] for name in names)}
-            row: dict[Hashable, Bounds] = {state: Bounds.around(p) for state, p in heaviest.items()}
-            require_stated(stated[index - first], row, f"an entry in row {index - first + 1}")
+            require_stated(stated[index - first], _enclosed(heaviest), f"an entry in row {index - first + 1}")
     weight = sum(own.values(), Fraction(0))
     require(weight == max(heaviest.values()), "another path is likelier")
     require(step.kind == "exact", "a recursion is exact")
     audit.equals(step, weight / sum(sums.values()))
 
 
-def _carried(
-    row: Mapping[JSON, Fraction],
-    moves: Mapping[JSON, Fraction],
-    combine: Callable[[Fraction, Fraction], Fraction],
-) -> dict[JSON, Fraction]:
+def _enclosed(row: Mapping[Row, Fraction]) -> dict[Hashable, Bounds]:
+    return {state: Bounds.around(chance) for state, chance in row.items()}
+
+
+def _carried(row: Weights, moves: Weights, combine: Callable[..., Fraction]) -> dict[JSON, Fraction]:
+    """The weights of the states one step later."""
     weights: dict[JSON, Fraction] = defaultdict(Fraction)
     for (state, to), each in moves.items():
         if state in row:
