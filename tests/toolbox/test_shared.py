@@ -12,6 +12,7 @@ import pytest
 import ponder
 from ponder.core.derivations.estimates import Tally
 from ponder.core.expressions import evaluate, features
+from ponder.core.expressions.containment import implies
 from ponder.core.expressions.translation import Translation
 from ponder.core.model.contradictions import never_by_logic, never_by_order, unfold
 from ponder.core.regions import polygon, split, union
@@ -192,3 +193,18 @@ def test_a_term_over_features_has_the_value_and_the_symmetries_that_are_claimed(
             claims.add("pattern")
             assert all(python(row) == python(tuple(1 + row.index(x) for x in row)) for row in rows), text
     assert claims == {"order", "pattern"}
+
+
+def test_an_event_that_is_said_to_lie_within_another_does():
+    model, rng = ponder.parse("x[i] ~ uniform(1..4) for i in 1..3"), random.Random(0)
+    events = [an_event(3, rng) for _ in range(60)]
+    statistics = {"max": max, "min": min, "count": lambda xs: sum(x > 2 for x in xs)}
+    for (op, python), size, bound in product(statistics.items(), (2, 3), (1, 2, 3)):
+        text = f"{op}(x[i]{' > 2' * (op == 'count')} for i in 1..{size})"
+        events.append((f"{text} > {bound}", lambda x, f=python, n=size, b=bound: f(x[:n]) > b))
+        events.append((f"{text} <= {bound}", lambda x, f=python, n=size, b=bound: f(x[:n]) <= b))
+    rows = list(product(range(1, 5), repeat=3))
+    sets = {model.question(f"P({text})").targets[0]: set(filter(holds, rows)) for text, holds in events}
+    pairs = [(one, other) for one, other in product(sets, repeat=2) if one != other and implies(one, other)]
+    assert len(pairs) > 50
+    assert all(sets[one] <= sets[other] for one, other in pairs)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
@@ -26,6 +25,7 @@ from ponder.core.expressions import (
     least_exact,
     names_in,
 )
+from ponder.core.expressions.containment import is_no_likelier
 from ponder.core.expressions.evaluation import calculate
 from ponder.core.expressions.rewriting import is_truth
 from ponder.core.numbers.decimals import exactly
@@ -40,9 +40,7 @@ _RISING_OR_FALLING = frozenset({"sqrt", "exp", "log", "atan", "asin", "acos", "a
 def enclosed(number: Known) -> Bounds:
     if isinstance(number, Bounds):
         return number
-    return (
-        Bounds.around(exactly(number), ROUNDING) if type(number) is Real else Bounds.around(Fraction(number))
-    )
+    return Bounds.around(exactly(number), ROUNDING if type(number) is Real else 0)
 
 
 def _unsure(what: str) -> BoundsTooWide:
@@ -65,9 +63,8 @@ def _operate(op: str, operands: Sequence[Known]) -> Known:
         case "%":
             return first - rest[0] * enclosed(_operate("floor", [first / rest[0]]))
         case "min" | "max":
-            return Bounds.between(
-                *(Fraction(calculate(op, e)) for e in zip(*((b.low, b.high) for b in bounds)))
-            )
+            lows, highs = zip(*((each.low, each.high) for each in bounds))
+            return Bounds.between(Fraction(calculate(op, lows)), Fraction(calculate(op, highs)))
         case "=" | "!=" | "in":
             if any(first.meets(other) for other in rest):
                 raise _unsure("an equality")
@@ -91,41 +88,6 @@ def _operate(op: str, operands: Sequence[Known]) -> Known:
     return values[0]
 
 
-def _joined(event: Expr, op: str) -> set[Expr]:
-    if isinstance(event, Call) and event.op == op:
-        return set().union(*(_joined(part, op) for part in event.args))
-    return set() if event == Const(op == "and") else {event}
-
-
-def lies_within(one: Expr, other: Expr) -> bool:
-    """Whether the form of two events shows that the second holds wherever the first does."""
-    needs, options = _joined(one, "and"), _joined(other, "or")
-    if _joined(other, "and") <= needs or _joined(one, "or") <= options or needs & options:
-        return True
-    match one, other:
-        case Call("not", (wider,)), Call("not", (narrower,)):
-            return lies_within(narrower, wider)
-        case Call(op, (x, Const(number=bound))), Call(same, (y, Const(number=later))) if op == same in ORDERS:
-            # The second fails only if its quantity has moved by more than its bound has.
-            moved, slack = (
-                (_most_above(x, y), bound - later)
-                if op in (">", ">=")
-                else (_most_above(y, x), later - bound)
-            )
-            return moved is not None and moved <= slack
-    return False
-
-
-def _most_above(one: Expr, other: Expr) -> int | None:
-    """By how much one quantity can exceed another, if there is a limit."""
-    match one, other:
-        case Call("count" | "size" as op, own), Call(same, its) if op == same:
-            return (Counter(own) - Counter(its)).total()
-        case (Call("max", fewer), Call("max", more)) | (Call("min", more), Call("min", fewer)):
-            return 0 if set(fewer) <= set(more) else None
-    return 0 if one == other else None
-
-
 class Formula:
     """Works out a calculation's formula from bounds on the answers, by their place among its parts."""
 
@@ -137,10 +99,8 @@ class Formula:
         if not (isinstance(one, Var) and isinstance(other, Var) and self.parts):
             return one == other
         small, large = (self.parts[int(side.name)] for side in (one, other))
-        if not small.kind == large.kind == "probability" or small.premise != large.premise:
-            return False
-        self.spend(20 + len(large.targets[0].operands))
-        return lies_within(small.targets[0], large.targets[0])
+        self.spend(20 + sum(len(target.operands) for target in large.targets))
+        return is_no_likelier(small, large)
 
     def _implies(self, one: Expr, other: Expr) -> bool:
         match one, other:
@@ -222,10 +182,8 @@ def conclude(step: SavedStep, audit: Audit, function: Callable[[list[Bounds]], K
         audit.agrees(step, enclosed(function(truths)))
     said = enclosed(function(list(map(stated, step.uses)))) if is_sampled or step.truth is None else None
     if said is not None:
-        require(
-            said.meets(stated(step).widened(TOLERANCE * said.scale)),
-            "it does not follow from the steps that it uses",
-        )
+        does_follow = said.meets(stated(step).widened(TOLERANCE * said.scale))
+        require(does_follow, "it does not follow from the steps that it uses")
         require(step.kind == "estimate" or said.is_exact or not is_sampled, "its kind should be estimate")
 
 
@@ -267,15 +225,10 @@ def table(step: SavedStep, audit: Audit) -> None:
             goals.append(goal)
             labels.append(outcome_key(states))
         else:
-            parts = (
-                [p.under(goal.premise) for p in goal.calculation.parts]
-                if goal.kind == "calculation"
-                else [goal]
-            )
-            require(
-                not all(audit.possible(p.premise) for p in parts),
-                f"the row {outcome_key(states)} is possible",
-            )
+            premises = [goal.premise]
+            if goal.kind == "calculation":
+                premises = [part.under(goal.premise).premise for part in goal.calculation.parts]
+            require(not all(map(audit.possible, premises)), f"the row {outcome_key(states)} is possible")
     audit.expect_goals(step, goals)
     require(step.kind == least_exact(used.kind for used in step.uses), "its kind is not that of its rows")
 
@@ -287,10 +240,8 @@ def table(step: SavedStep, audit: Audit) -> None:
         }
 
     require(cells(lambda used: used.rows) == step.rows, "its numbers are not those of its rows")
-    require(
-        cells(lambda used: used.intervals).items() <= step.intervals.items(),
-        "its intervals are not those of its rows",
-    )
+    intervals = cells(lambda used: used.intervals)
+    require(intervals.items() <= step.intervals.items(), "its intervals are not those of its rows")
     if all(used.truth is not None for used in step.uses):
         truth: BoundedRows = {
             k: v for k, v in cells(lambda used: used.truth or {}).items() if isinstance(v, Bounds)

@@ -139,13 +139,8 @@ class Answerer:
         solution = self.solver.solve(question, number_type(is_exact), self.samples, self.seed)
         if self.spec.process and solution.value in (math.inf, -math.inf) and solution.note:
             raise Infinite(solution.note, hint="give the finding that it is less than inf")
-        return Step(
-            Solved(solution, is_exact),
-            question,
-            solution.amount(),
-            kind=solution.kind,
-            interval=solution.interval,
-        )
+        rule = Solved(solution, is_exact)
+        return Step(rule, question, solution.amount(), kind=solution.kind, interval=solution.interval)
 
 
 def retold(root: Step, solver: Solver) -> Step:
@@ -163,11 +158,8 @@ def retold(root: Step, solver: Solver) -> Step:
         elif step.method in OWN_METHODS:
             step = replace(step, uses=tuple(map(told, step.uses)))
         first = earlier.setdefault(step.claim, step)
-        is_same = (first.value, type(first.value), first.interval) == (
-            step.value,
-            type(step.value),
-            step.interval,
-        )
+        is_same = (first.value, first.interval) == (step.value, step.interval)
+        is_same &= type(first.value) is type(step.value)
         is_within = any(used.claim == step.claim for used in step.uses)
         return first if is_same and not is_within else step
 

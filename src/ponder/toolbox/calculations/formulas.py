@@ -26,6 +26,7 @@ from ponder.core.expressions import (
     names_in,
     rewrite,
 )
+from ponder.core.expressions.containment import is_no_likelier
 from ponder.core.expressions.rewriting import parts_of
 from ponder.core.expressions.spellings import spelled
 from ponder.core.model import Spec
@@ -33,7 +34,6 @@ from ponder.core.numbers.decimals import as_weight
 from ponder.errors import PonderError, QuestionError
 from ponder.language.questions import with_answers
 from ponder.toolbox.calculations.answerer import Answerer
-from ponder.toolbox.calculations.containment import is_no_likelier
 from ponder.toolbox.calculations.figures import Figure, Undecided, operate
 
 _WRITTEN_OUT = frozenset({"+", "-", "*", "/", "^", "neg", "sqrt", "max", "min", "exp", "log", "abs"})

@@ -25,7 +25,6 @@ from ponder.toolbox.counting import (
     successes,
     totals,
     trials,
-    variables,
 )
 from ponder.toolbox.counting.pools import find_pool
 from ponder.toolbox.counting.readers import Reader, reader_of
@@ -76,7 +75,7 @@ def propose(goal: Question, context: Context) -> Iterator[Move | Finish]:
 
     pool = reader = None
     if len(goal.targets) == 1:
-        attempt(partial(variables.propose, goal, context), _SHORT)
+        attempt(partial(successes.of_variable, goal, context), _SHORT)
     try:
         pool = find_pool(goal, context)
         if not (found := reader_of(context.spec, pool)).conditions and len(goal.targets) == 1:
@@ -114,9 +113,7 @@ class Settled(Rule):
     name = "count.settled"
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        return Narration(
-            "It holds in every possible outcome" if step.value else "It holds in no possible outcome"
-        )
+        return Narration(f"It holds in {'every' if step.value else 'no'} possible outcome")
 
 
 def _part_by_part(goal: Question, context: Context, reader: Reader) -> Iterator[Move]:

@@ -32,6 +32,7 @@ from ponder.inference.relevance import Locality
 from ponder.toolbox.moves import Context
 
 _MOST_STATES = 5_000
+_NO_URN = "the draws are neither independent nor made without replacement"
 
 
 @dataclass
@@ -65,7 +66,7 @@ def find_pool(goal: Question, context: Context) -> Pool:
         weights = list(map(int, deck.copies[_row(deck.parents, spec, fixed)]))
     elif differing := _differing(spec.findings(goal.premise), locality):
         members, is_dealt = list(dict.fromkeys(m for group in differing.values() for m in group)), True
-        weights = _of_distinct(members, differing.values(), drawn, goal, context)
+        weights = _of_distinct(members, differing.values(), {v.name for v in drawn}, goal, context)
         findings = [finding for finding in findings if finding not in differing]
     else:
         members, is_dealt = [(v.name,) for v in drawn], not fixed.keys() >= set(drawn[-1].parents)
@@ -157,20 +158,14 @@ def _equated(proposition: Expr) -> tuple[str, ...]:
 
 
 def _of_distinct(
-    members: list[Member],
-    groups: Iterable[list[Member]],
-    drawn: list[Variable],
-    goal: Question,
-    context: Context,
+    members: list[Member], groups: Iterable[list[Member]], drawn: set[str], goal: Question, context: Context
 ) -> list[int]:
     """Uniform draws that are seen to differ are a deal from a deck with one copy of each value."""
     spec, names = context.spec, [name for member in members for name in member]
     pairs = {frozenset(pair) for group in groups for pair in combinations(group, 2)}
     is_complete = len(pairs) == math.comb(len(members), 2) and all(len(pair) == 2 for pair in pairs)
     is_apart = len(set(names)) == len(names) and len(set(map(len, members))) == 1
-    if not (
-        is_complete and is_apart and {v.name for v in drawn} <= set(names) - set(goal.premise.intervened)
-    ):
+    if not (is_complete and is_apart and drawn <= set(names) - set(goal.premise.intervened)):
         raise NotApplicable("only some of the draws are known to differ")
     known = {name: value for name, value in context.locate(goal).known.items() if name not in names}
     columns = [shared_weights([spec[name] for name in column], spec, known) for column in zip(*members)]
@@ -186,7 +181,7 @@ def _of_urn(drawn: list[Variable], spec: Spec, fixed: World) -> list[int]:
     tables = [_table(variable, drawn[0]) for variable in drawn]
     for place, table in enumerate(tables):
         if [name for name in table.parents if name not in fixed] != names[:place] or table.rounded:
-            raise NotApplicable("the draws are neither independent nor made without replacement")
+            raise NotApplicable(_NO_URN)
     rows = [
         table.weights[tuple(_row([p], spec, fixed)[0] if p in fixed else slice(None) for p in table.parents)]
         for table in tables
@@ -197,14 +192,13 @@ def _of_urn(drawn: list[Variable], spec: Spec, fixed: World) -> list[int]:
     size = (1 - second) / (first - second) if first > second else Fraction(0)
     # Any two propositions that tell against each other might pass for an urn by chance.
     if size < len(drawn) or len(drawn) == len(shares) == 2 or size % sum(shares):
-        raise NotApplicable("the draws are neither independent nor made without replacement")
+        raise NotApplicable(_NO_URN)
     left = copies = np.array([share * int(size) // sum(shares) for share in shares])
     for place, weights in enumerate(rows[1:], 1):
         left = left[..., None, :] - np.eye(len(copies), dtype=int)
         is_reached = (left >= 0).all(axis=-1)
-        cells = set(
-            zip(map(Fraction.as_integer_ratio, weights[is_reached].flat), left[is_reached].ravel().tolist())
-        )
+        ratios = map(Fraction.as_integer_ratio, weights[is_reached].flat)
+        cells = set(zip(ratios, left[is_reached].ravel().tolist()))
         if any(top * (int(size) - place) != count * bottom for (top, bottom), count in cells):
-            raise NotApplicable("the draws are neither independent nor made without replacement")
+            raise NotApplicable(_NO_URN)
     return list(map(int, copies))

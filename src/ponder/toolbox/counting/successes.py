@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -12,26 +12,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ponder.core.derivations import Narration, Step, Witness, write_number
-from ponder.core.derivations.narration import MOST_TERMS, asked_heading, numeral, weighted_sum
+from ponder.core.derivations import Narration, Rule, Step, Witness, write_number
+from ponder.core.derivations.narration import MOST_TERMS, asked_heading, numeral, phrase, weighted_sum
 from ponder.core.derivations.values import Result
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Equation, Grid, Inline
 from ponder.core.documents.mathematics import Math, Operand
-from ponder.core.expressions import Expr, Question, names_in
+from ponder.core.expressions import Expr, Question, Var, World, evaluate, names_in
 from ponder.core.expressions.features import like_operands, tally_of
-from ponder.core.model import Spec
-from ponder.errors import NotApplicable
+from ponder.core.model import Branch, Draw, Spec, Table, Variable
+from ponder.errors import NotApplicable, PonderError
 from ponder.toolbox.counting import wording as say
 from ponder.toolbox.counting.samples import Sample
 from ponder.toolbox.counting.wording import INDEX, SampleRule
 from ponder.toolbox.groups import grouped_by
-from ponder.toolbox.moves import Finish, answer_from
+from ponder.toolbox.moves import Context, Finish, answer_from
 from ponder.toolbox.wording import dotted, power, product, runs, spans, whole, words
 
 MOST_TRIALS = 20_000
 _MOST_TRIED = 1_500  # trials, where the conclusion is more than a comparison of one count
 _MOST_TERMS = 4
+_OF_VARIABLE = 0.45  # an effort: less than reading the table, which hides where its numbers come from
 
 
 class Law(NamedTuple):
@@ -205,7 +206,7 @@ class Binomial(Successes):
             [f.label for f in sample.features if f.table == first.table],
         )
         if len(events) == sample.size and sample.values(first.table)[self.success] is True:
-            if step.question.kind == "probability" and is_any(self.outcomes):
+            if step.question.kind == "probability" and not self.outcomes[0] and all(self.outcomes[1:]):
                 return at_least_one(events, p, q)
             text = f"The {sample.size:,} events {{}} are independent, and each has"
             start, verb = words(text, say.events_named(events)), "hold"
@@ -237,10 +238,6 @@ class Binomial(Successes):
         return " The sum is then ", k * hit + (sample.size - k) * miss, "."
 
 
-def is_any(outcomes: Sequence[object]) -> bool:
-    return not outcomes[0] and all(outcomes[1:])
-
-
 def at_least_one(events: Sequence[Expr], p: Inline, q: Math) -> Narration:
     text = (
         (f"Take the complement: none of the {len(events):,} events ", say.events_named(events), " holds. "),
@@ -261,3 +258,83 @@ class Hypergeometric(Successes):
         reason = words(text, say.equally_likely(sample), INDEX, successes, sample.size - INDEX)
         law = hypergeometric(sample.total, good, sample.size)
         return narration("Hypergeometric", reason, law, step.question, self.outcomes, self.weights)
+
+
+def of_variable(goal: Question, context: Context) -> Iterator[Finish]:
+    """One that is binomial or hypergeometric is explained by its formula, and not read off a table."""
+    spec, locality = context.spec, context.locate(goal)
+    variables = [
+        part for part in locality.parts if isinstance(part, Variable) and part.name not in locality.known
+    ]
+    defined = [variable.name for variable in variables if variable.name in spec.definitions]
+    if not len(defined) + 1 == len(variables) == len(locality.parts):
+        return
+    (variable,) = (variable for variable in variables if variable.name not in spec.definitions)
+    try:
+        world = dict(locality.known)
+        for name in (name for name in defined if world.keys() >= set(spec[name].parents)):
+            world[name] = evaluate(spec.definitions[name], world)
+        if not (rule := _recognised(variable, world)):
+            return
+        outcomes, weights = list[object](), rule.ways()
+        for count, weight in enumerate(weights):
+            if not weight:
+                outcomes.append(None)
+                continue
+            case = {**world, variable.name: count}
+            for name in (name for name in defined if name not in world):
+                case[name] = evaluate(spec.definitions[name], case)
+            outcomes.append(evaluate(goal.targets[0], case))
+    except PonderError:
+        raise NotApplicable("the variable's distribution, or the conclusion, is not settled") from None
+    if is_worth_telling(goal, outcomes):
+        rule.outcomes = outcomes
+        yield Finish(lambda: Step(rule, goal, result(goal, outcomes, weights)), _OF_VARIABLE)
+
+
+def _recognised(variable: Variable, world: World) -> NamedCount | None:
+    cpd = variable.cpd.source if isinstance(variable.cpd, Table) else variable.cpd
+    if not world.keys() >= set(variable.parents):
+        return None
+    while isinstance(cpd, Branch):
+        cpd = cpd.then if evaluate(cpd.condition, world) else cpd.otherwise
+    if isinstance(cpd, Draw) and cpd.family in ("binomial", "hypergeometric"):
+        match [evaluate(parameter, world) for parameter in cpd.parameters]:
+            case int(trials), Fraction() as p if trials <= MOST_TRIALS and 0 < p < 1:
+                return NamedCount(variable.name, trials, p, 0)
+            case int(total), int(good), int(trials) if trials <= MOST_TRIALS and 0 < good < total:
+                return NamedCount(variable.name, trials, Fraction(good, total), total)
+    return None
+
+
+@dataclass
+class NamedCount(Rule):
+    """The binomial formula, or the hypergeometric one if the draws are made from a `deck` of so many."""
+
+    name = "count.variable"
+    variable: str
+    trials: int
+    chance: Fraction
+    deck: int
+    outcomes: list[object] = field(default_factory=list)
+
+    def ways(self) -> list[int]:
+        total = self.deck or self.chance.denominator
+        good = int(total * self.chance)
+        return ways(self.trials, good, total - good, bool(self.deck))
+
+    def witness(self) -> Witness:
+        chance = write_number(self.chance)
+        return {"variable": self.variable, "trials": self.trials, "chance": chance, "deck": self.deck}
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        name, good = phrase(Var(self.variable)), int(self.deck * self.chance)
+        if self.deck:
+            title, law = "Hypergeometric", hypergeometric(self.deck, good, self.trials)
+            what = f"{self.trials:,} draws without replacement from {self.deck:,}"
+            what += f", of which {good:,} are successes"
+        else:
+            title, law = "Binomial", binomial(self.trials, numeral(self.chance), numeral(1 - self.chance))
+            what = f"{self.trials:,} independent trials"
+        text = name, " is ", law.name, ", the number ", INDEX, f" of successes in {what}."
+        return narration(title, text, law, step.question, self.outcomes, self.ways())

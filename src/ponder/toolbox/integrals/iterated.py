@@ -26,8 +26,7 @@ from ponder.inference.continuous.problems import Declined
 from ponder.toolbox.families.notation import added, amount_of, formula, legible, stretch, symbol, tidied
 from ponder.toolbox.families.wording import side_by_side
 from ponder.toolbox.integrals.densities import densities_told
-from ponder.toolbox.integrals.pictures import figure
-from ponder.toolbox.integrals.plots import draw_integral
+from ponder.toolbox.integrals.pictures import draw_integral, figure
 from ponder.toolbox.integrals.settings import Setting
 from ponder.toolbox.moves import Context, Finish
 from ponder.toolbox.wording import listed, words

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter
 
-from ponder.core.expressions import FALSE, ORDERS, TRUE, Call, Const, Expr, Question, conjuncts
+from ponder.core.expressions.nodes import FALSE, ORDERS, TRUE, Call, Const, Expr
+from ponder.core.expressions.questions import Question
+from ponder.core.expressions.rewriting import conjuncts
 
 
 def is_no_likelier(one: Question, other: Question) -> bool:
@@ -36,9 +38,8 @@ def _gain(one: Expr, other: Expr) -> tuple[float, float]:
     if one == other:
         return 0, 0
     if isinstance(one, Call) and isinstance(other, Call) and one.op == other.op:
-        lost, won = (
-            sum((Counter(a.args) - Counter(b.args)).values()) for a, b in ((one, other), (other, one))
-        )
+        mine, its = Counter(one.args), Counter(other.args)
+        lost, won = (mine - its).total(), (its - mine).total()
         if one.op in ("count", "size"):
             return -lost, won
         if one.op in ("max", "min"):
