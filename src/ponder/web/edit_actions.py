@@ -38,6 +38,10 @@ class NewVariableBody(VariableBody):
     position: tuple[Coordinate, Coordinate] | None = None
 
 
+class StateBody(VariableBody):
+    state: Name
+
+
 class RenamingBody(VariableBody):
     name: Name | None = None
     states: dict[Text, Name] = Field(default_factory=dict)
@@ -55,6 +59,8 @@ ACTIONS: dict[str, tuple[type[Body], Callable[..., object]]] = {
     "without_link": (LinkBody, edits.without_link),
     "with_variable": (NewVariableBody, edits.with_variable),
     "without_variable": (VariableBody, edits.without_variable),
+    "with_state": (StateBody, edits.with_state),
+    "without_state": (StateBody, edits.without_state),
     "renamed": (RenamingBody, edits.renamed),
     "move": (MoveBody, edits.move),
 }
@@ -70,8 +76,11 @@ async def cases_job(request: Request, action: str, uploads: UploadStore) -> Work
     query = request.query_params
     one_of(action, _CASES_ACTIONS, "action")
     for field in query:
-        one_of(field, ("name", "model", "target", "ignore"), "field")
+        one_of(field, ("name", "model", "target", "ignore", "missing", "match_case", "every_row"), "field")
     cases = FileContent(query.get("name", "")[-200:], await request.body())
     arguments = {"cases": cases, "target": query.get("target"), "ignore": query.getlist("ignore")}
+    reading: dict[str, object] = {"missing": query.getlist("missing")} if "missing" in query else {}
+    for switch in query.keys() & {"match_case", "every_row"}:
+        reading[switch] = one_of(query[switch], ("true", "false"), switch) == "true"
     source = uploads.get(query["model"]) if "model" in query else None
-    return WorkerJob(_CASES_ACTIONS[action], arguments, source)
+    return WorkerJob(_CASES_ACTIONS[action], arguments | reading, source)

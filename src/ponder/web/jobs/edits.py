@@ -113,6 +113,14 @@ def without_variable(opened: OpenModel, variable: str, given: list[str]) -> dict
     return rewritten(opened, opened.model.without_variable(variable), given)
 
 
+def with_state(opened: OpenModel, variable: str, state: str, given: list[str]) -> dict[str, object]:
+    return rewritten(opened, opened.model.with_state(variable, state), given)
+
+
+def without_state(opened: OpenModel, variable: str, state: str, given: list[str]) -> dict[str, object]:
+    return rewritten(opened, opened.model.without_state(variable, state), given)
+
+
 def renamed(
     opened: OpenModel, variable: str, name: str | None, states: Mapping[object, object], given: list[str]
 ) -> dict[str, object]:
@@ -123,6 +131,7 @@ def renamed(
 
 def move(opened: OpenModel, node: int, position: Point, given: list[str]) -> dict[str, object]:
     """Every other node gets the position at which it is drawn, so that only this one moves."""
+    opened.model.spec.require_an_end("moving its cards")
     diagram = opened.model.diagram
     if not 0 <= node < len(diagram.nodes):
         raise ModelError(f"the drawing has no node {node}")
@@ -141,7 +150,6 @@ def _key(node: Node) -> tuple[str, bool]:
 def _arranged(model: Model, drawn: Diagram, moved: tuple[str, bool], position: Point | None) -> Model:
     """The model with its nodes where they are `drawn`, but for one, which goes as near a position as it
     can."""
-    model.spec.require_an_end("moving its cards")
     diagram = model.diagram
     keys = list(map(_key, diagram.nodes))
     others = {key: box for key, box in zip(map(_key, drawn.nodes), drawn.layout.boxes) if key != moved}

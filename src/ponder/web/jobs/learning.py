@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import Any
 
 from ponder import Model
 from ponder.errors import PonderError
@@ -35,23 +36,35 @@ def _is_model(cases: FileContent) -> bool:
 
 
 def learn(
-    opened: OpenModel | None = None, *, cases: FileContent, target: str | None, ignore: list[str]
+    opened: OpenModel | None = None,
+    *,
+    cases: FileContent,
+    target: str | None,
+    ignore: list[str],
+    **reading: Any,
 ) -> dict[str, object]:
     """The tables of the model if there is one, and otherwise a whole network."""
     if opened:
-        learnt = opened.model.learn(cases, ignore=ignore)
+        learnt = opened.model.learn(cases, ignore=ignore, missing=reading.get("missing", ()))
         reply = rewritten(opened, learnt, [])
     else:
-        learnt = Model.from_cases(cases, target, ignore=ignore)
+        learnt = Model.from_cases(cases, target, ignore=ignore, **reading)
         reply = {"text": learnt.to_text(), "format": "prob", "notices": learnt.spec.notices}
     assert learnt.learning
     return reply | report(learnt.learning)
 
 
 def evaluate(
-    opened: OpenModel | None = None, *, cases: FileContent, target: str | None, ignore: list[str]
+    opened: OpenModel | None = None,
+    *,
+    cases: FileContent,
+    target: str | None,
+    ignore: list[str],
+    **reading: Any,
 ) -> dict[str, object]:
     """Always by cross-validation, since the model may have been learnt from these very cases."""
     if not (opened and target):
         raise PonderError("an evaluation needs a model and a target")
-    return report(opened.model.evaluate(cases, target, folds=_FOLDS, ignore=ignore))
+    return report(
+        opened.model.evaluate(cases, target, folds=_FOLDS, ignore=ignore, missing=reading.get("missing", ()))
+    )

@@ -1,6 +1,6 @@
 /** Moving a card, and drawing a link from one, with a pointer or the keys. */
 import { byId, svg } from "../core/dom.js";
-import { state, update, watch } from "../core/store.js";
+import { state, watch } from "../core/store.js";
 import { shapes, viewport } from "../network/drawing.js";
 import { edit } from "./changes.js";
 

@@ -12,7 +12,9 @@ import { Table } from "./table.js";
 const [PAGE_ROWS, PAGE_CELLS] = [64, 1200];
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], Enter: [1, 0] };
 
-const tables = new Map(); // by name and shape, so that typed rows wait while another variable is chosen
+const waiting = new Map(); // the `tables` of other models, by id
+let tables = new Map(); // by name and shape, so that typed rows wait while another variable is chosen
+let owner = {}; // the `id` and the `opening` of their model
 let table = null;
 let [filters, matching, first, lines] = [[], [], 0, []]; // `lines` show the `matching` rows from the `first`
 
@@ -183,6 +185,20 @@ function put(block, row, column) {
   leave();
 }
 
+const hasTypedRows = (some) => [...some.values()].some(({ typed }) => typed.size);
+
+/** Typed rows wait for their model to be opened again. An id alone changes when an example becomes a draft. */
+function followModel() {
+  const { opening, work: { id } } = state;
+  if (opening !== owner.opening) {
+    if (hasTypedRows(tables)) waiting.set(owner.id, tables);
+    [tables, table] = [waiting.get(id) ?? new Map(), null];
+    waiting.delete(id);
+    fill(gridSection);
+  }
+  owner = { id, opening };
+}
+
 new Computed({
   inputs: () => ({ variable: state.selected }),
   when: () => state.view === "edit",
@@ -192,5 +208,8 @@ new Computed({
   fail: showRefusal,
   elements: [gridSection],
 });
-watch(["opening"], () => tables.clear());
-addEventListener("beforeunload", (event) => [...tables.values()].some(({ typed }) => typed.size) && event.preventDefault());
+watch(["work", "opening"], followModel);
+addEventListener("beforeunload", (event) => {
+  const kept = [tables, ...[...waiting].flatMap(([id, theirs]) => (state.works.has(id) ? [theirs] : []))];
+  if (kept.some(hasTypedRows)) event.preventDefault();
+});

@@ -5,7 +5,8 @@ import { Lane } from "../core/lane.js";
 import { counted } from "../core/numbers.js";
 import { state } from "../core/store.js";
 import { openDraft, replaceText } from "../core/workspace.js";
-import { field } from "./fields.js";
+import { advice } from "./advice.js";
+import { field, textBox } from "./fields.js";
 
 const DATA_SET = /\.(csv|tsv|parquet|pq|xlsx|xlsm)(\.gz)?$/i;
 const lane = new Lane();
@@ -17,12 +18,13 @@ const chooser = html("input", { id: "cases", type: "file", hidden: "", onchange:
 export const isDataSet = (file) => DATA_SET.test(file.name);
 export const chooseCases = () => chooser.click();
 
-const shown = (reply) => embedded(reply, ".ponder-report { font: inherit; }");
-const refused = (error) => problem(error, error.place?.line && muted(`Line ${error.place.line}`));
+const shown = ({ html: report, css }) => embedded({ html: advice(report), css }, ".ponder-report { font: inherit; }");
+const refused = (error) => problem({ message: error.message, hint: advice(error.hint) }, error.place?.line && muted(`Line ${error.place.line}`));
 
-function send(action, file, { model, target, ignore = [] }, signal) {
-  const fields = [["name", file.name.slice(-200)], ["model", model], ["target", target], ...ignore.map((name) => ["ignore", name])];
-  return call(`cases/${action}?${new URLSearchParams(fields.filter(([, value]) => value))}`, file, signal);
+function send(action, file, options, signal) {
+  const given = Object.entries({ name: file.name.slice(-200), ...options }).filter(([, values]) => values);
+  const fields = given.flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  return call(`cases/${action}?${new URLSearchParams(fields)}`, file, signal);
 }
 
 /** The id of the open model, once the server is sure to hold it. */
@@ -52,7 +54,16 @@ function showOptions(file, { columns, rows }, openAsModel) {
   const names = columns.map(({ name }) => name).filter(Boolean);
   const target = choice("Column to predict", "Nothing in particular", names);
   const boxes = names.map((name) => html("input", { type: "checkbox", checked: "", value: name }));
-  const options = () => ({ target: target.value, ignore: boxes.filter((box) => !box.checked).map((box) => box.value) });
+  const blanks = textBox("Marks of a blank", { placeholder: "Such as ?, -99" });
+  const cases = [option("", "Ask about letter case"), option("true", "Letter case matters"), option("false", "Ignore letter case")];
+  const [letterCase, everyRow] = [html("select", { "aria-label": "Letter case" }, cases), html("input", { type: "checkbox" })];
+  const options = () => ({
+    target: target.value,
+    ignore: boxes.filter((box) => !box.checked).map((box) => box.value),
+    missing: blanks.value.trim() && blanks.value.split(",").map((mark) => mark.trim()),
+    match_case: letterCase.value,
+    every_row: everyRow.checked,
+  });
   const known = columns.filter(({ variable }) => variable).map(({ name }) => name);
   const tables = known.length && html("button", { onclick: () => learnTables(file, options(), known) }, `Learn only the tables of ${state.work.name}`);
   const network = html("button", { class: "primary", onclick: () => learnNetwork(file, options(), names, tables) }, "Learn a network");
@@ -64,6 +75,7 @@ function showOptions(file, { columns, rows }, openAsModel) {
     muted(`${counted(rows, "row")} and ${counted(names.length, "column")}.${joint ? " It can also be read as a joint table, whose last column holds weights." : ""}`),
     field("Predict", target),
     field("Columns", boxes.map((box) => html("label", {}, box, box.value))),
+    field("Blanks", blanks, letterCase, html("label", {}, everyRow, "Every row is a case")),
     html("div", { class: "row wrap" }, network, tables, joint),
   );
   target.focus();
@@ -113,7 +125,7 @@ function showResults(file, reply, options, names, done) {
   const look = html("button", { onclick: () => dialog.close() }, "Show the network");
   fill(
     results,
-    html("div", {}, html("div", { class: "row wrap spread" }, html("h3", {}, done), look), reply.notices.map(muted)),
+    html("div", {}, html("div", { class: "row wrap spread" }, html("h3", {}, done), look), reply.notices.map(advice).map(muted)),
     html("div", {}, field("Evaluate", target), evaluation),
     shown(reply),
   );

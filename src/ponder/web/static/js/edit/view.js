@@ -21,7 +21,7 @@ const newSection = html(
     { class: "tips" },
     tip("Click a card's name", "to edit its table, states and parents."),
     tip("Drag a card", "to move it, or the dot below it to link it to another."),
-    tip("Double-click the paper", "to put a new variable there."),
+    tip("Double-click the background", "to put a new variable there."),
   ),
 );
 let newPosition; // where the user asked for the new card
@@ -63,12 +63,19 @@ function parentsField({ name, parents, role }) {
   return field(role === "choice" ? "Knowing" : "Parents", html("ul", { class: "chips" }, parents.map(chip)), others.length && html("span", { class: "row" }, choice, join));
 }
 
+function statesField({ name, states }) {
+  const stateBox = (label) => nameBox(`Name of the state ${label}`, label, (to) => edit("renamed", { variable: name, states: { [label]: to } }));
+  const cut = (label) => html("button", { class: "quiet", "aria-label": `Remove the state ${label}`, onclick: () => edit("without_state", { variable: name, state: label }) }, "×");
+  const more = textBox("New state", { placeholder: "New state", size: 9 });
+  more.addEventListener("change", () => more.value.trim() && edit("with_state", { variable: name, state: more.value.trim() }));
+  return field("States", states.map((label) => html("span", { class: "state-name" }, stateBox(label), states.length > 2 && cut(label))), more);
+}
+
 function details(variable) {
   const { name, states } = variable;
   const renameTo = (to) => edit("renamed", { variable: name, name: to }, { selected: to });
-  const stateBox = (label) => nameBox(`Name of the state ${label}`, label, (to) => edit("renamed", { variable: name, states: { [label]: to } }));
   const remove = html("button", { onclick: () => edit("without_variable", { variable: name }, { selected: null }) }, "Remove");
-  return [field("Name", nameBox("Name", name, renameTo), remove), states.length && field("States", states.map(stateBox)), parentsField(variable)];
+  return [field("Name", nameBox("Name", name, renameTo), remove), states.length && statesField(variable), parentsField(variable)];
 }
 
 function show() {
@@ -79,12 +86,12 @@ function show() {
   if (wanted === shown) return;
   shown = wanted;
   const controls = () => [...variableSection.querySelectorAll("input, button, select")];
-  const focused = controls().indexOf(document.activeElement);
+  const [focused, { ariaLabel }] = [controls().indexOf(document.activeElement), document.activeElement];
   fill(variableSection, variable && details(variable));
-  if (focused >= 0) (controls()[focused] ?? byId("canvas")).focus();
+  if (focused >= 0) (controls().find((one) => ariaLabel && one.ariaLabel === ariaLabel) ?? controls()[focused] ?? byId("canvas")).focus();
 }
 
-/** A double click on a card's name edits it. On the paper of the Edit view, it makes a variable there. */
+/** A double click on a card's name edits it. On the background of the Edit view, it makes a variable there. */
 function doubleClick(event) {
   if (event.target.closest(".state, .cell")) return;
   if (event.target.closest("[data-name]")) update({ view: "edit" });
