@@ -51,7 +51,7 @@ def test_every_example_opens_with_its_bars_and_answers_its_questions(api):
         assert model["drawing"].startswith("<svg") and model["text"], name
         marginals = api.post(f"models/{model['id']}/marginals").json()["marginals"]
         barred = {variable["name"] for variable in model["variables"] if variable["states"]}
-        assert set(marginals) == (set() if ponder.load(name).spec.process else barred)
+        assert set(marginals) == barred
         assert all(sum(marginal.values()) == pytest.approx(1) for marginal in marginals.values())
         for question in model["questions"]:
             answer = api.post(f"models/{model['id']}/ask", json={"question": question}).json()

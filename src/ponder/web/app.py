@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from ponder import examples
 from ponder.errors import PonderError, TooLarge, listing
+from ponder.examples.course import problems
 from ponder.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MAX_WORKERS, QUERY_SECONDS
 from ponder.runtime.memory import budget
 from ponder.runtime.server import Guard
@@ -28,6 +29,7 @@ ACTIONS: dict[str, tuple[type[bodies.Body], Callable[..., object]]] = {
     "ask": (bodies.AskBody, questions.ask),
     "compare": (bodies.CompareBody, questions.compare),
     "diagnose": (bodies.QuestionBody, questions.diagnose),
+    "importance": (bodies.QuestionBody, questions.importance),
     "likeliest": (bodies.EvidenceBody, questions.likeliest),
     "decide": (bodies.EvidenceBody, questions.decide),
     "export": (bodies.ExportBody, models.export),
@@ -73,6 +75,10 @@ def _add_routes(app: FastAPI, pool: Pool, uploads: UploadStore, served: Upload |
     async def start() -> Response:
         model = {"id": served.id, "name": served.name} if served else None
         return _respond(Reply.of(models.start(model) | {"warm": pool.is_warm}))
+
+    @app.get("/api/course")
+    async def course() -> Response:
+        return _respond(Reply.of({"problems": [problem._asdict() for problem in problems()]}))
 
     @app.post("/api/models")
     async def upload(request: Request, name: str = "") -> Response:

@@ -45,6 +45,7 @@ class CompareBody(QuestionBody):
 class AskBody(CompareBody):
     explain: bool = False
     method: Text | None = None
+    in_terms_of: Annotated[list[Text], Field(max_length=limits.MAX_SYMBOLS)] | None = None
 
 
 class ExportBody(EvidenceBody):

@@ -11,14 +11,15 @@ import ponder
 from ponder import examples, formats
 from ponder.core.expressions import NOTHING, Premise, show_name, show_value, state_label
 from ponder.core.model import Spec, Variable
-from ponder.core.model.outline import outline
 from ponder.errors import ModelError, PonderError, QuestionError, TooLarge, listing
 from ponder.language.functions import FUNCTIONS
 from ponder.language.parser import HEADS
+from ponder.language.values import NUMBERS
 from ponder.limits import MAX_EDITED_CELLS, MAX_EDITED_CHARACTERS
 from ponder.render.networks import Readings, draw_network
 from ponder.render.networks.diagram import role_of
 from ponder.toolbox.registry import METHODS
+from ponder.web.jobs.first_steps import first_readings, first_steps
 from ponder.web.jobs.scenes import describe_pond
 from ponder.web.replies import Upload
 
@@ -35,6 +36,16 @@ class OpenModel:
     def log_normaliser(self) -> float:
         """The logarithm of the partition function, with the model's own observations."""
         return self.model.solver.weight(NOTHING).log
+
+    @cached_property
+    def drawn(self) -> ponder.Model:
+        """The model whose variables the page shows."""
+        return first_steps(self.model) if self.model.spec.process else self.model
+
+    def readings(self, premise: Premise) -> Readings:
+        if self.drawn is self.model:
+            return self.model.readings(premise)
+        return first_readings(self.model, self.drawn, premise)
 
     def premise(self, given: Sequence[str]) -> Premise:
         """An error's place would be taken for one in the question, so it names the finding instead."""
@@ -75,15 +86,19 @@ def start(model: dict[str, str] | None) -> dict[str, object]:
 
 
 def describe(opened: OpenModel) -> dict[str, object]:
-    model, spec, shown = opened.model, opened.model.spec, outline(opened.model.spec)
+    model, spec = opened.model, opened.model.spec
     text = _text(spec)
     try:
-        picture = {"drawing": draw_network(model.diagram, Readings()).svg}
+        picture = {"drawing": draw_network(opened.drawn.diagram, Readings()).svg}
     except TooLarge as error:
         picture = {"undrawn": f"Not drawn: {error.message}. Search, evidence and questions still work."}
     return {
         "id": opened.id,
-        "variables": [_variable(shown, variable) for variable in shown.visible],
+        "variables": [_variable(opened.drawn.spec, variable) for variable in opened.drawn.spec.visible],
+        "endless": spec.process is not None,
+        "constants": [
+            show_name(n) for n, value in spec.constants.items() if type(value) in NUMBERS and not spec.find(n)
+        ],
         "observations": [listing(spec.observations)] if spec.observations else [],
         "saved_findings": [{"name": n, "is": state_label(state)} for n, state in spec.saved_findings.items()],
         "questions": spec.questions,
@@ -126,5 +141,10 @@ def export(opened: OpenModel, format: str, given: list[str]) -> dict[str, object
     if format not in ("svg", "png"):
         notices: list[str] = []
         return {"text": formats.to_text(opened.model.spec, format, notices), "notices": notices}
-    picture = opened.model.draw(opened.premise(given))
+    premise, drawn = opened.premise(given), opened.drawn
+    picture = (
+        drawn.draw(premise)
+        if drawn is opened.model
+        else draw_network(drawn.diagram, opened.readings(premise))
+    )
     return {"text": picture.svg} if format == "svg" else {"base64": b64encode(picture.png()).decode()}

@@ -19,7 +19,6 @@ from ponder.core.model import Spec
 from ponder.core.numbers.numerals import fraction_text
 from ponder.errors import PonderError, TooLarge
 from ponder.limits import MAX_SHOWN_ROWS
-from ponder.render.networks import Readings
 from ponder.render.networks.diagram import role_of
 from ponder.render.networks.readings import is_estimate
 from ponder.render.networks.svg import faces
@@ -121,15 +120,15 @@ def explained(model: ponder.Model, answer: Answer) -> dict[str, object]:
             "reason": verdict.reason,
             "html": derivation.fragment(),
             "css": derivation.stylesheet(),
+            "page": derivation.render("html"),
             **{format: derivation.render(format) for format in ("markdown", "latex", "json")},
         }
     }
 
 
 def marginals(opened: OpenModel, given: list[str]) -> dict[str, object]:
-    model, premise = opened.model, opened.premise(given)
-    note = "A model without end has no bars. Ask about a step, or about the whole run."
-    readings = Readings(notes=[note]) if model.spec.process else model.readings(premise)
+    model, premise = opened.drawn, opened.premise(given)
+    readings = opened.readings(premise)
     try:
         drawn = faces(model.diagram, readings)
     except TooLarge:
@@ -163,6 +162,10 @@ def _chance_of(opened: OpenModel, premise: Premise) -> str | None:
 
 def diagnose(opened: OpenModel, question: str, given: list[str]) -> dict[str, object]:
     return report(opened.model.diagnose(question, opened.premise(given)))
+
+
+def importance(opened: OpenModel, question: str, given: list[str]) -> dict[str, object]:
+    return report(opened.model.importance(question, opened.premise(given)))
 
 
 def likeliest(opened: OpenModel, given: list[str]) -> dict[str, object]:

@@ -7,6 +7,7 @@ import { recall, remember } from "./core/storage.js";
 import { state, update, watch } from "./core/store.js";
 import { loadWorks } from "./core/works.js";
 import { history, homeId, open, redo, undo } from "./core/workspace.js";
+import "./course/problems.js";
 import "./edit/view.js";
 import "./model/picker.js";
 import "./model/view.js";

@@ -58,7 +58,7 @@ export async function describeFile(name, bytes, signal) {
 
 async function send(work, signal) {
   if (work.kind === "example") return call(`examples/${encodeURIComponent(work.name)}`, {}, signal);
-  if (work.kind === "draft") return upload(`model.${work.format}`, new Blob([work.text]), signal);
+  if (work.text !== null) return upload(`model.${work.format}`, new Blob([work.text]), signal);
   const bytes = await fileOf(work);
   if (!bytes) throw new Refusal({ error: `This browser has no copy of ${work.name}`, hint: "Open the file again." });
   return upload(work.name, bytes, signal);

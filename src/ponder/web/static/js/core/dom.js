@@ -42,6 +42,13 @@ export function embedded({ html: markup, css }, moreCss = "") {
   return host;
 }
 
+/** Hand the browser a file to download. */
+export function save(name, content) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  html("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 /** `action`, put off until calls have paused for `delay` milliseconds. */
 export function debounced(action, delay) {
   let timer;

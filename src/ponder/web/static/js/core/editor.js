@@ -5,7 +5,7 @@ const TOKENS = new RegExp(
     String.raw`(?<comment>#.*)`,
     String.raw`(?<literal>"(?:[^"\\]|\\.)*"?|\b\d+(?:\.\d+)?(?:e[+-]?\d+)?\b|\b(?:true|false)\b)`,
     "`[^`]*`?",
-    String.raw`(?<keyword>[~|]|:=|\b(?:not|and|or|implies|in|if|else|for|observe|choose|knowing|maximize)\b)`,
+    String.raw`(?<keyword>[~|]|:=|\b(?:not|and|or|implies|supposing|in|if|else|for|observe|choose|knowing|maximize)\b)`,
     String.raw`(?<call>\b[A-Za-z_]\w*(?=\())`,
   ].join("|"),
   "g",

@@ -1,8 +1,8 @@
 /**
  * Every model in the list, with what the user has done to it, kept in the browser and shared between its tabs. A work has:
  *
- * - `id`, `name` and `kind`, which is "example", "file" or "draft";
- * - `text` and its `format`, if it is a draft, and the id of the work that is its `base`;
+ * - `id`, `name` and `kind`, which is "example", "file", "problem" or "draft";
+ * - `text` and its `format`, if it is a draft or a problem; a draft's `base`, which is an id, and a problem's `statement`;
  * - `edition`, which changes whenever the text or the file does;
  * - `pond`, the scene that the text was written from, if it was drawn;
  * - `evidence`, and the last `question`.

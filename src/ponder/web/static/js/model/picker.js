@@ -7,7 +7,7 @@ import { keep, newWork, stemOf } from "../core/works.js";
 import { open, openDraft } from "../core/workspace.js";
 import { isDataSet, offerCases } from "../edit/learning.js";
 
-const GROUPS = { file: "Files", draft: "Your edits", example: "Examples" };
+const GROUPS = { file: "Files", draft: "Your edits", problem: "Problems opened", example: "Examples" };
 const [picker, fileInput] = [byId("picker"), byId("file")];
 const lane = new Lane();
 let listed;

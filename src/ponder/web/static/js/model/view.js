@@ -1,7 +1,7 @@
 /** The model's text. The first keystroke makes a draft, which the browser keeps; no file is ever changed. */
 import { callModel, callWork, isInterruption } from "../core/api.js";
 import { complete } from "../core/completion.js";
-import { announce, byId, debounced, fill, html, link, muted, problem } from "../core/dom.js";
+import { announce, byId, debounced, fill, html, link, muted, problem, save } from "../core/dom.js";
 import { Editor } from "../core/editor.js";
 import { Lane } from "../core/lane.js";
 import { suggestNames } from "../core/names.js";
@@ -46,7 +46,7 @@ function showText() {
 function showDiscard() {
   const { id, kind } = state.work;
   byId("discard").hidden = kind === "example" || id === homeId();
-  byId("discard").textContent = kind === "draft" ? "Discard edits" : "Close file";
+  byId("discard").textContent = kind === "draft" ? "Discard edits" : `Close ${kind}`;
 }
 
 /** A text that reads well may still have no answers, which only the bars find out. */
@@ -58,7 +58,7 @@ function verdict() {
   if (!isRead() || !(error || readings?.edition === state.work.edition)) return muted("Checking…");
   const isBlank = ({ name }) => readings.faces.get(name)?.caption === "";
   if (!error && model.variables.some(isBlank)) return problem({ message: "Some variables cannot be shown", hint: readings.notes.join(" ") });
-  if (!error) return [muted(`${counted(model.variables.length, "variable")}, no errors.`), model.notices.map(muted)];
+  if (!error) return [muted(`${model.endless ? "A model without end" : counted(model.variables.length, "variable")}, no errors.`), model.notices.map(muted)];
   if (isInterruption(error)) return [muted(`Not checked. ${error.message}.`), html("p", {}, link("Check again", () => reader.again()))];
   return problem(error, place && link(`Line ${place.line}${place.column ? `, column ${place.column}` : ""}`, () => editor.goTo(place)));
 }
@@ -69,20 +69,15 @@ function showStatus() {
   fill(byId("model-status"), verdict(), kind === "draft" && muted(keeping));
 }
 
-function save(work, format, content) {
-  const href = URL.createObjectURL(new Blob([content]));
-  html("a", { href, download: `${stemOf(work)}.${format}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 function download() {
   const [{ work }, format] = [state, byId("download-format").value];
-  if (format === "prob" && currentText() !== null) return save(work, format, currentText());
-  if (format === work.format && work.text !== null) return save(work, format, work.text);
+  const name = `${stemOf(work)}.${format}`;
+  if (format === "prob" && currentText() !== null) return save(name, currentText());
+  if (format === work.format && work.text !== null) return save(name, work.text);
   const body = { format, given: given() };
   const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   const exported = ({ text, base64, notices }) => {
-    save(work, format, text ?? bytes(base64));
+    save(name, text ?? bytes(base64));
     announce(notices?.length && { message: `The .${format} file does not hold everything`, hint: notices.join(" ") });
   };
   lane.run((signal) => callWork(work, "export", body, signal), exported, announce);

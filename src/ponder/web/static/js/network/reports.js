@@ -1,4 +1,4 @@
-/** The diagnosis, the likeliest explanation and the best decision, under the findings made so far. */
+/** The diagnosis, the importance of causes, the likeliest explanation and the best decision, under the findings made so far. */
 import { callModel } from "../core/api.js";
 import { complete } from "../core/completion.js";
 import { Computed } from "../core/computed.js";
@@ -10,8 +10,13 @@ import { state, watch } from "../core/store.js";
 import { findingOn, given } from "./evidence.js";
 
 const MOST_UNFILTERED_ROWS = 20;
+const PROMPTS = {
+  diagnose: "Name a variable to see what moved it, what to test next and which numbers matter.",
+  importance: "Name an event to see how much each of its causes matters.",
+};
 const [dialog, body, filter] = ["report", "report-body", "report-filter"].map(byId);
-const target = new Editor(byId("target-box"), { label: "What to diagnose", placeholder: "A variable or a proposition" });
+const target = new Editor(byId("target-box"), { label: "What to report on", placeholder: "A variable or a proposition" });
+const again = byId("report-target").querySelector("button");
 let request = null; // `{action, question}`, while the dialog is open
 
 function show(...parts) {
@@ -31,7 +36,7 @@ const report = new Computed({
   inputs: () => ({ ...request, given: given() }),
   when: () => request !== null,
   async compute({ action, ...fields }, signal, showEarly) {
-    if (fields.question === "") return muted("Name a variable to see what moved it, what to test next and which numbers matter.");
+    if (fields.question === "") return muted(PROMPTS[action]);
     showEarly(html("div", { class: "row" }, waiting("Working…"), html("button", { onclick: stopEverything }, "Stop")));
     return embedded(await callModel(action, fields, signal), ".ponder-report { font: inherit; }");
   },
@@ -45,15 +50,25 @@ function ask(action, question) {
   report.again();
 }
 
-function open(title, action, question) {
+function open(title, action, question, verb) {
   byId("report-title").textContent = title;
   byId("report-target").hidden = question === undefined;
+  again.textContent = verb;
   filter.value = "";
   dialog.showModal();
   ask(action, question);
 }
 
-const diagnose = () => ask("diagnose", target.value.trim());
+const retarget = () => ask(request.action, target.value.trim());
+
+/** A fault tree's gates are defined propositions. */
+const gates = () => state.model?.variables.filter(({ role, true_state: truth }) => role === "definition" && truth !== null) ?? [];
+
+/** The chosen gate, or else one that feeds no other. */
+function topEvent() {
+  const feeding = new Set(gates().flatMap(({ parents }) => parents));
+  return (gates().find(({ name }) => name === state.selected) ?? gates().find(({ name }) => !feeding.has(name))).written;
+}
 
 /** The chosen variable if it is open, else the last target, else the first open one that has a cause. */
 function likelyTarget() {
@@ -65,18 +80,20 @@ function likelyTarget() {
   return target.value || ((candidates.find(({ parents }) => parents.length) ?? candidates[0])?.written ?? "");
 }
 
-byId("diagnose").addEventListener("click", () => open("Diagnosis", "diagnose", (target.value = likelyTarget())));
+byId("diagnose").addEventListener("click", () => open("Diagnosis", "diagnose", (target.value = likelyTarget()), "Diagnose"));
+byId("importance").addEventListener("click", () => open("Importance of causes", "importance", (target.value = topEvent()), "Rank"));
 byId("likeliest").addEventListener("click", () => open("Likeliest explanation", "likeliest"));
 byId("decide").addEventListener("click", () => open("Best decision", "decide"));
 filter.addEventListener("input", filterRows);
 complete(target, suggestNames);
-target.onSubmit(diagnose);
-byId("report-target").querySelector("button").addEventListener("click", diagnose);
+target.onSubmit(retarget);
+again.addEventListener("click", retarget);
 dialog.addEventListener("close", () => ask(null));
 
 watch(["model"], () => {
   const decides = state.model?.variables.some(({ role }) => role === "choice");
   if (!dialog.open) target.value = "";
   byId("decide").hidden = !decides;
-  byId("diagnose").disabled = byId("likeliest").disabled = !state.model;
+  byId("diagnose").disabled = byId("likeliest").disabled = !state.model || state.model.endless;
+  byId("importance").hidden = !gates().length || state.model.endless;
 });

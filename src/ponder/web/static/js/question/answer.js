@@ -1,12 +1,9 @@
 /** The parts of an answer, as the Question and Pond views show them. */
-import { announce, embedded, html, link, muted } from "../core/dom.js";
+import { html, muted } from "../core/dom.js";
 
-const LONG_FRACTION = 40;
-const WITHOUT_ANSWER = ".answer, .answer + .grid { display: none; }"; // the headline has it
-const NARROW_TABLES = ".ponder td, .ponder th { min-width: 0 !important; white-space: normal !important; }"; // or a panel cuts them off
-const TONES = { proved: "good", "checked numerically": "good", rejected: "bad" };
+const [LONG_FRACTION, LONG_FORMULA] = [40, 240];
 
-const badge = (words, tone = "", title = undefined) => html("span", { class: `badge ${tone}`, title }, words);
+export const badge = (words, tone = "", title = undefined) => html("span", { class: `badge ${tone}`, title }, words);
 
 /** A comparison of estimates is true or false, and not nearly so. */
 export const approximately = (shown, kind) => (kind === "estimate" && /\d/.test(shown) ? `≈ ${shown}` : shown);
@@ -28,43 +25,31 @@ function conditionalTable({ headings, rows }, omitted) {
   return [html("div", { class: "embedded" }, table), omitted && muted(`and ${omitted} more rows`)];
 }
 
-export function headline({ question, shown, fraction, kind, remark, rows, omitted, table }) {
+function figure({ shown, fraction, kind, rows, omitted, table }) {
+  if (table) return conditionalTable(table, omitted);
+  if (rows) return [html("ul", { class: "states" }, rows.map(tableRow)), omitted && muted(`and ${omitted} less likely rows`)];
+  const value = html("span", { class: "value" }, approximately(shown, kind).replace(/inf$/, "∞"));
+  return html("div", { class: "headline" }, value, fraction && fraction !== shown && exactly(fraction));
+}
+
+/** The derivation has it typeset. This is the text that SymPy reads. */
+function inSymbols({ formula, symbols }) {
+  const lines = typeof formula === "string" ? [formula] : Object.entries(formula).map(([outcome, text]) => `${outcome}: ${text}`);
+  const text = html("code", { class: "formula" }, lines.join("\n").replaceAll("**", "^"));
+  const meanings = Object.entries(symbols).map(([name, meaning]) => name !== meaning && muted(`${name} is ${meaning}.`));
+  const isLong = text.textContent.length > LONG_FORMULA;
+  return [isLong ? html("details", {}, html("summary", {}, "The formula"), text) : text, meanings, muted("At the model's own numbers:")];
+}
+
+export function headline(answer) {
+  const { question, kind, remark, formula, note } = answer;
   const caution = kind !== "exact" && html("p", {}, badge(remark || kind, "caution"));
-  if (table) return [html("code", { class: "asked" }, question), conditionalTable(table, omitted), caution];
-  return [
-    html("code", { class: "asked" }, question),
-    rows
-      ? [html("ul", { class: "states" }, rows.map(tableRow)), omitted && muted(`and ${omitted} less likely rows`)]
-      : html(
-          "div",
-          { class: "headline" },
-          html("span", { class: "value" }, approximately(shown, kind)),
-          fraction && fraction !== shown && exactly(fraction),
-        ),
-    caution,
-  ];
+  return [html("code", { class: "asked" }, question), formula && inSymbols(answer), figure(answer), caution, muted(note && `Note: ${note}.`)];
 }
 
-function copier(words, text) {
-  return link(words, async ({ target }) => {
-    try {
-      await navigator.clipboard.writeText(text);
-    } catch {
-      return announce({ message: "The browser does not let this page copy" });
-    }
-    target.textContent = "Copied";
-    setTimeout(() => (target.textContent = words), 1200);
-  });
-}
-
-export function working({ derivation }, note) {
-  const { verdict, reason, markdown, latex } = derivation;
-  const copiers = [copier("Copy Markdown", markdown), copier("Copy LaTeX", latex)];
-  const check = badge(`Checker: ${verdict}`, TONES[verdict] ?? "caution", reason || undefined);
-  return [
-    html("div", { class: "row wrap" }, html("h2", {}, "Derivation"), check, html("span", { class: "grow" }), copiers),
-    TONES[verdict] !== "good" && muted(reason),
-    muted(note),
-    embedded(derivation, WITHOUT_ANSWER + NARROW_TABLES),
-  ];
+/** That the model leaves a question open is an answer too, and no fault of the user's. */
+export function undetermined(question, { message, hint, bounds }) {
+  const value = bounds ? `From ${bounds.map((end) => Number(end.toPrecision(6))).join(" to ")}` : "Not determined";
+  const headed = html("div", { class: "headline" }, html("span", { class: "value" }, value));
+  return [html("code", { class: "asked" }, question), headed, html("p", {}, badge("not identifiable", "caution")), html("p", {}, `Here ${message}.`), muted(hint && `To settle it, ${hint}.`)];
 }
