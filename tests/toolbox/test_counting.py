@@ -281,3 +281,21 @@ def test_the_distribution_of_a_wide_count_is_explained_or_declined(method):
             model.ask("distribution(count(a))", method=method)
     else:
         assert model.ask("distribution(count(a))", explain=True).value[0] == pytest.approx(1 / 301)
+
+
+def test_parts_that_the_premise_gives_are_dropped_before_like_parts_are_grouped():
+    model = ponder.load("cooling")
+    derivation = model.ask("P(no_cooling | not tank, not no_power)", explain=True).derivation
+    text = " ".join(str(derivation).split())
+    assert "The premise gives not tank, not no_power." in text and "P(not tank | not tank)" not in text
+    assert derivation.check().verdict == "proved"
+    assert "1 − 0.0002 = 0.9998" in str(model.ask("P(no_cooling)", method="cases", on="no_power").derivation)
+
+
+def test_a_part_that_the_premise_does_not_give_may_not_be_dropped():
+    model = ponder.parse("a, b, c, d ~ chance(1/3)")
+    document = saved(model, "P(a and (b or c) and (d or not a) | a)", method="count", exact=True)
+    witness = document["steps"][0]["witness"]
+    assert witness["given"] == ["a"] and verdict_on(model, document).verdict == "proved"
+    witness["given"] += witness["groups"].pop()
+    assert "not given" in verdict_on(model, document).reason

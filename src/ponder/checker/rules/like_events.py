@@ -14,7 +14,7 @@ from ponder.checker.meanings import parts_of
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.rules.probability import conclusion
 from ponder.checker.saved_steps import SavedStep
-from ponder.core.expressions import Call, Const, Expr, Question, evaluate, rewrite
+from ponder.core.expressions import Call, Const, Expr, Question, evaluate, negate, rewrite
 from ponder.core.expressions.features import counted_events, is_call, shape_of, statistic_of, value_at
 from ponder.core.model import Branch, Defined, Draw, Table, Variable
 
@@ -80,7 +80,9 @@ def _power(base: Bounds, exponent: int) -> Bounds:
 @rule("count.powers")
 def powers(step: SavedStep, audit: Audit) -> None:
     groups = list(map(audit.propositions, step.field("groups", list)))
-    parts = parts_of(chain(*groups), audit.spec)
+    given = audit.propositions(step.field("given", list)) if "given" in step.witness else []
+    require(all(audit.never(negate(part), step.question.premise) for part in given), "a part is not given")
+    parts = parts_of(chain(given, *groups), audit.spec)
     wholes = (conclusion(step), audit.spelled_out(step))
     is_whole = any(parts == parts_of([whole], audit.spec) for whole in wholes)
     require(is_whole, "the factors are not the parts of the conclusion")

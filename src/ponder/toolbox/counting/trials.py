@@ -13,8 +13,9 @@ from ponder.core.derivations.narration import is_exactly, numeral
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Inline
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Call, Const, Expr, Question, conjoin
+from ponder.core.expressions import TRUE, Call, Const, Expr, Question, conjoin
 from ponder.core.expressions.features import counted_events, is_call, shape_of, statistic_of, value_at
+from ponder.core.expressions.rewriting import substitute
 from ponder.core.model import CPD, Branch, Defined, Draw, Spec, Table, Variable
 from ponder.errors import NotApplicable
 from ponder.toolbox.counting import wording as say
@@ -97,10 +98,9 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
         q = subtract(Const(1), p)
         total = add(*(multiply(Const(math.comb(size, k)), _power(p, k), _power(q, size - k)) for k in side))
         yield P.move(Trials(events, counts), subtract(Const(1), total) if is_opposite else total, effort=1)
-    elif groups := _like_groups(conjuncts_of(target, True), goal, context):
-        formula = multiply(*(_power(P(group[0]), len(group)) for group in groups))
-        yield P.move(Powers(groups), formula, effort=0.9)
-    elif _like_groups(conjuncts_of(target, False), goal, context):
+    elif rule := _as_powers(conjuncts_of(target, True), goal, context):
+        yield P.move(rule, multiply(*(_power(P(group[0]), len(group)) for group in rule.groups)), effort=0.9)
+    elif _as_powers(conjuncts_of(target, False), goal, context):
         yield from complement(goal, conjoin(conjuncts_of(goal.targets[0], False)), context, effort=0.8)
 
 
@@ -113,15 +113,20 @@ def _power(base: Expr, exponent: int) -> Expr:
     return Call("^", (base, Const(exponent))) if exponent else Const(1)
 
 
-def _like_groups(parts: Sequence[Expr], goal: Question, context: Context) -> list[list[Expr]]:
-    """Independent events whose conjunction is that of the parts, if some of them are alike."""
+def _as_powers(parts: Sequence[Expr], goal: Question, context: Context) -> Powers | None:
+    """Independent events whose conjunction is that of the parts, if some are alike or some parts are
+    given."""
     if not 1 < len(parts) <= _MOST_TRIALS:
-        return []
+        return None
     likeness = Likeness(goal, context)
-    if len(blocks := linked(parts, lambda part: likeness.of(part)[1])) < 2:
-        return []
+    known = {name: Const(value) for name, value in likeness.known.items()}
+    given = [part for part in parts if known and substitute(part, known) == TRUE]
+    blocks = linked([part for part in parts if part not in given], lambda part: likeness.of(part)[1])
+    if len(blocks) + len(given) < 2:
+        return None
     groups = list(grouped_by(map(conjoin, blocks), lambda event: likeness.of(event)[0]).values())
-    return groups if len(groups) < len(blocks) and len(groups) <= _MOST_GROUPS else []
+    is_shorter = 0 < len(groups) < len(blocks) + len(given)
+    return Powers(groups, given) if is_shorter and len(groups) <= _MOST_GROUPS else None
 
 
 @dataclass
@@ -130,19 +135,25 @@ class Powers(Rule):
 
     name = "count.powers"
     groups: list[list[Expr]]
+    given: list[Expr]  # the parts that the premise makes true
 
     def witness(self) -> Witness:
-        return {"groups": list(map(texts, self.groups))}
+        given = {"given": texts(self.given)} if self.given else {}
+        return {"groups": list(map(texts, self.groups)), **given}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        text: list[Inline] = ["The parts are independent, so their probabilities multiply."]
+        text: list[Inline] = ["The premise gives ", say.events_named(self.given), ". "] if self.given else []
+        parts = "The other parts" if self.given else "The parts"
+        is_single = sum(map(len, self.groups)) == 1
+        multiplying = f"{parts} are independent, so their probabilities multiply."
+        text += ["That leaves one part." if is_single else multiplying]
         text += [
             (f" The {len(g):,} events ", say.events_named(g), " are alike.") for g in self.groups if g[1:]
         ]
         lines = in_symbols_and_numbers(
             step, lambda chances: product(*map(power, chances, map(len, self.groups)))
         )
-        return Narration("Independence", tuple(text), working=lines)
+        return Narration("Use the premise" if is_single else "Independence", tuple(text), working=lines)
 
 
 @dataclass

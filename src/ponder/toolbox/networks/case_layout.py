@@ -130,11 +130,14 @@ class Layout:
         return m.Ratio(len(line.cases), each.denominator) if is_uniform else self.number(line.prior)
 
     def prior_cell(self, line: Line) -> Math:
-        """With its working, if it is a sum."""
+        """With its working, if it is a sum. Of two cases, the one with more terms is 1 less the other."""
         entry, prior = line.first.prior, self.prior(line)
-        if isinstance(entry, Stated) and entry.terms and len(line.cases) == 1:
-            return m.Relation(m.Addition(list(map(powers, entry.terms))), "=", prior)
-        return prior
+        if not (isinstance(entry, Stated) and entry.terms and len(line.cases) == 1):
+            return prior
+        match [row.prior for row in self.table.rows if row is not line.first]:
+            case [Stated(value, terms=terms)] if len(terms) < len(entry.terms):
+                return m.Relation(1 - amount(value), "=", prior)
+        return m.Relation(m.Addition(list(map(powers, entry.terms))), "=", prior)
 
     def entry(self, entry: Entry) -> Math:
         if isinstance(entry, Stated) and entry.factors:
