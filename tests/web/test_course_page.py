@@ -156,3 +156,4 @@ def test_advice_on_a_data_set_names_the_pages_own_controls(page, row, advice, fo
         follow(page)
         page.get_by_role("button", name="Learn a network").click()
         expect(page.locator("#learning")).to_contain_text("The learnt network is now open.")
+        expect(page.locator("#learning")).not_to_contain_text("in Python")

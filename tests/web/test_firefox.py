@@ -1,5 +1,6 @@
 """The workbench's main paths in Firefox, which Mozilla's Marionette drives."""
 
+import gc
 import json
 import shutil
 
@@ -67,7 +68,8 @@ def firefox(tmp_path_factory):
         yield Tab(client, folder)
     finally:
         client.cleanup()
-        client.instance.profile = None  # or it is cleaned up as Python exits, too late
+        client.instance = None
+        gc.collect()  # or its profiles try to tidy up as Python exits, and fail
 
 
 @pytest.fixture

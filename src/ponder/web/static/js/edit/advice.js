@@ -4,8 +4,9 @@ const PHRASES = [
   ["after --missing (missing= in Python)", "under Blanks"],
   ["add --every-row (every_row=True in Python)", "tick “Every row is a case”"],
   ["add --match-case, and if one, --no-match-case (match_case=True or False in Python)", "choose “Letter case matters”, and if one, “Ignore letter case”"],
-  [/leave it out with --ignore .*? \(ignore= in Python\)/g, "untick it under Columns"],
-  [/with (--only|--sequence) \(\w+= in Python\)/g, "in a terminal, since this page cannot: ponder learn $1"],
+  [/(leave it out|set it aside) with --ignore .*? \(ignore= in Python\)/g, "untick it under Columns"],
+  [/add (--[a-z]+ \d+) \(\w+=\d+ in Python\)/g, "learn it in a terminal, by ponder learn $1"], // the page has no control for these
+  [/with (--[a-z]+) \(\w+= in Python\)/g, "in a terminal, by ponder learn $1"],
 ];
 
 export const advice = (text) => text && PHRASES.reduce((words, phrase) => words.replaceAll(...phrase), text);
