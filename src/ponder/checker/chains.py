@@ -10,57 +10,126 @@ from fractions import Fraction
 
 import numpy as np
 
-from ponder.checker.bounds import ZERO, Bounds
+from ponder.checker.bounds import Bounds, total
 from ponder.checker.conditioned_model import weight
+from ponder.checker.markov_equations import closed_classes, solved, transposed
 from ponder.checker.objections import Spend, Unchecked, require
-from ponder.core.expressions import Value, World, evaluate
-from ponder.core.model import Branch, Defined, Draw, NoisyMax, Spec, Table, Variable
-from ponder.core.model.passages import ChainState, Moves, Passage
-from ponder.core.numbers.markov_equations import closed_classes, reachable, solved, transposed
+from ponder.core.chains.passages import Move, Moves, Passage
+from ponder.core.chains.transitions import Gaps, Row
+from ponder.core.expressions import NOW, Value, evaluate, evaluate_number
+from ponder.core.model import Branch, Defined, Draw, NoisyMax, Table, Variable
+from ponder.core.numbers.decimals import exactly
 
-Values = Mapping[ChainState, Fraction]
+Values = Mapping[Row, Fraction]
 
 _SPARE_DIGITS, _MOST_EXACT_STEPS, _MOST_PLACES = 40, 300, 2_000
 
 
 class Chain:
-    """The states that the `start` leads to. `rows` has the moves that do not stop the passage."""
+    """`start` is how things stand before the regular steps, within a relative `error`.
 
-    def __init__(self, spec: Spec, passage: Passage, start: Moves, spend: Spend) -> None:
-        self.spec, self.passage, self.start, self.spend = spec, passage, start, spend
-        self.moves: dict[ChainState, Moves] = {}
-        self.rows: dict[ChainState, dict[ChainState, Fraction]] = {}
-        level, step = [move.state for move in start if move.payoff is None], passage.begin + 1
-        while level := [state for state in dict.fromkeys(level) if state not in self.rows]:
-            for state in level:
-                self.rows[state] = row = defaultdict[ChainState, Fraction](Fraction)
-                # One that is reached only for the last step needs no other.
-                self.moves[state] = {} if step == passage.deadline else self._from(state, passage.begin + 1)
-                for move, chance in self.moves[state].items():
-                    if move.payoff is None:
-                        row[move.state] += chance
-            level, step = [target for state in level for target in self.rows[state]], step + 1
+    `moves` has the states that it leads to, and `rows` their moves that do not stop the passage.
+    """
 
-    def _from(self, state: ChainState, step: int) -> Moves:
-        worlds = [(self.passage.before(state), Fraction(1))]
-        for name in self.passage.drawn:
-            variable, grown = self.spec[name], []
+    def __init__(self, passage: Passage, start: Moves, spend: Spend) -> None:
+        self.spec, self.passage, self.start, self.spend = passage.spec, passage, start, spend
+        self.error = Fraction(0)
+        for steps in passage.phases:
+            (self._step_through if steps.stop - steps.start <= _MOST_EXACT_STEPS else self._leap)(steps)
+            if steps[-1] == passage.weighed:
+                whole = sum(self.start.values())
+                self.start = {move: chance / whole for move, chance in self.start.items()}
+        require(bool(self.start), "the premise is impossible")
+        self.moves = self._reached(passage.regular)
+        self.rows = {state: defaultdict[Row, Fraction](Fraction) for state in self.moves}
+        for state, moves in self.moves.items():
+            for move, chance in moves.items():
+                if move.payoff is None:
+                    self.rows[state][move.state] += chance
+
+    def _reached(self, step: int) -> dict[Row, Moves]:
+        found, pending = dict[Row, Moves](), list(self.start)
+        for state, _, payoff in pending:
+            if payoff is None and state not in found:
+                found[state] = self._from(state, step)
+                pending += found[state]
+        return found
+
+    def _step_through(self, steps: range) -> None:
+        known: dict[Row, Moves] = {}
+        for step in steps:
+            before, self.start = self.start, defaultdict(Fraction)
+            for (state, gained, paid), chance in before.items():
+                if paid is not None:
+                    self.start[Move((), gained, paid)] += chance
+                    continue
+                moves = known[state] = known[state] if state in known else self._from(state, steps[0])
+                self.spend(len(moves) * (10 + step / 20))
+                for (target, gain, payoff), p in moves.items():
+                    self.start[Move(target, gained + gain, payoff)] += chance * p
+
+    def _leap(self, steps: range) -> None:
+        """By squaring in long decimals. No entry is negative, so each has a relative error of at most a few
+        roundings a step and a state. One that is not 0, but has too many places, is given as 0."""
+        if self.passage.power or steps[0] <= self.passage.weighed:
+            raise Unchecked("the checker cannot follow a total or a finding over so many steps")
+        rows = [self.start, *(reached := self._reached(steps[0])).values()]
+        ends = dict.fromkeys(move.payoff for row in rows for move in row if move.payoff is not None)
+        places = {key: place for place, key in enumerate([*reached, *ends])}
+        rows += ({Move((), Fraction(0), end): Fraction(1)} for end in ends)
+        self.spend(len(rows) ** 3 * steps.stop.bit_length() / 2)
+        with localcontext(prec=_SPARE_DIGITS + len(str(steps.stop)), Emin=MIN_EMIN):
+            table = np.full((len(rows), len(places)), Decimal(0))
+            for cells, row in zip(table, rows):
+                for (state, _, payoff), p in row.items():
+                    cells[places[state if payoff is None else payoff]] += Decimal(p.numerator) / p.denominator
+            found = (table[0] @ np.linalg.matrix_power(table[1:], steps.stop - steps.start)).tolist()
+        moves = [
+            *(Move(s, Fraction(0), None) for s in reached),
+            *(Move((), Fraction(0), end) for end in ends),
+        ]
+        self.start = {
+            m: Fraction(x if x.adjusted() >= -_MOST_PLACES else 0) for m, x in zip(moves, found) if x
+        }
+        self.error += Fraction(8 * len(rows), 10 ** (_SPARE_DIGITS - 1))
+
+    def _from(self, state: Row, step: int) -> Moves:
+        transition = self.passage.transition(step)
+        worlds = [
+            (Gaps({**self.passage.before(state, step), NOW.name: step}, transition.reasons), Fraction(1))
+        ]
+        for variable, guard, otherwise in transition.assignments:
+            grown = []
             for world, chance in worlds:
-                self.spend(30 + 5 * len(variable.states) * (not isinstance(variable.cpd, Defined)))
-                grown += [({**world, name: v}, chance * p) for v, p in self._draws(variable, world) if p]
+                self.spend(10 if isinstance(variable.cpd, Defined) else 30 + 5 * len(variable.states))
+                row = self._draws(variable, world) if world.value(guard) else [(world.value(otherwise), 1)]
+                for value, p in row:
+                    if p:
+                        grown.append((own := world if p == 1 else Gaps(world, world.reasons), chance * p))
+                        own[variable.name] = value
             worlds = grown
         moves: Moves = defaultdict(Fraction)
         for world, chance in worlds:
             self.spend(40)
-            moves[self.passage.move(world, step)] += chance
+            for factor in transition.factors:
+                chance *= exactly(evaluate_number(factor, world))
+            if chance:
+                handed = tuple(world[name] for name in transition.handed.values())
+                moves[self.passage.move(handed, world, step)] += chance
         return moves
 
-    def _draws(self, variable: Variable, world: World) -> Iterator[tuple[Value, Fraction | int]]:
+    def _mean(self, values: Mapping[Move, Fraction]) -> Bounds:
+        """Of a value for each way of starting."""
+        mean = total(Bounds.around(chance * values[move], self.error) for move, chance in self.start.items())
+        lost = (abs(values[move]) for move in self.start if self.error and 0 in self.start.values())
+        return mean.widened(sum(lost, Fraction(0)) / 10**_MOST_PLACES)
+
+    def _draws(self, variable: Variable, world: Gaps) -> Iterator[tuple[Value, Fraction | int]]:
         cpd = variable.cpd
         while isinstance(cpd, Branch):
             cpd = cpd.then if evaluate(cpd.condition, world) else cpd.otherwise
         if isinstance(cpd, Defined):
-            return iter([(evaluate(cpd.expression, world), 1)])
+            return iter([(world.value(cpd.expression), 1)])
         if isinstance(cpd, (Table, NoisyMax)) and not variable.rounded:
             return ((s, weight(self.spec, variable, {**world, variable.name: s})) for s in variable.states)
         given = [evaluate(each, world) for each in cpd.parameters] if isinstance(cpd, Draw) else []
@@ -96,20 +165,14 @@ class Chain:
         require(is_right, "the solution is wrong at a state from which the answer is already certain")
         return values
 
-    def _leading_to(self, states: list[ChainState]) -> dict[ChainState, None]:
-        return reachable(transposed(self.rows), states)
-
-    def first_step(self, stated: list[Values] | None = None) -> Fraction:
+    def first_step(self, stated: list[Values] | None = None) -> Bounds:
         """`stated` has the mean of payoff × (the gains still to come)^k from each state, for each k."""
-        passage, levels = self.passage, list[Values]()
-        stopping = [s for s, moves in self.moves.items() if any(m.payoff is not None for m in moves)]
-        may_stop = self._leading_to(stopping)
-        may_gain = self._leading_to([s for s, moves in self.moves.items() if any(m.gain for m in moves)])
-        pays = {state: passage.unstopped(state) for state in self.rows if state not in may_stop}
-        idle = {state: Fraction(0) for state, pay in pays.items() if not pay or state not in may_gain}
-        require(
-            not passage.power or len(self._leading_to([*stopping, *idle])) == len(self.rows), "it has no mean"
-        )
+        passage, levels, pays = self.passage, list[Values](), dict[Row, Fraction]()
+        for states in closed_classes(self.rows):
+            moves = [move for state in states for move in self.moves[state]]
+            if all(move.payoff is None for move in moves):
+                pays |= dict.fromkeys(states, pay := passage.unstopped(states))
+                require(not pay or not any(move.gain for move in moves), "it has no finite mean")
         require(stated is None or len(stated) == passage.power + 1, "the solution has the wrong shape")
 
         def mean(moves: Moves, power: int) -> Fraction:
@@ -128,15 +191,19 @@ class Chain:
         for power in range(passage.power + 1):
             constants = {state: mean(moves, power) for state, moves in self.moves.items()}
             levels.append(
-                self._settled(idle if power else pays, constants, stated[power] if stated else None)
+                self._settled(
+                    dict.fromkeys(pays, Fraction(0)) if power else pays,
+                    constants,
+                    stated[power] if stated else None,
+                )
             )
-        return mean(self.start, passage.power)
+        return self._mean({move: mean({move: Fraction(1)}, passage.power) for move in self.start})
 
-    def long_run(self, stated: list[Values] | None = None) -> Fraction:
+    def long_run(self, stated: list[Values] | None = None) -> Bounds:
         """`stated` has each state's share of the time in its closed class, and then the average from it."""
         require(stated is None or len(stated) == 2, "the solution has the wrong shape")
         self.spend(len(self.rows) ** 2 / 20)
-        columns, averages = transposed(self.rows), dict[ChainState, Fraction]()
+        columns, averages = transposed(self.rows), dict[Row, Fraction]()
         for first, *others in closed_classes(self.rows):
             if stated is None:
                 inflow = {state: self.rows[first].get(state, Fraction(0)) for state in others}
@@ -156,51 +223,4 @@ class Chain:
         is_clean = stated is None or not any(x for state, x in stated[0].items() if state not in averages)
         require(is_clean, "a state that is left for good has a share")
         values = self._settled(averages, dict.fromkeys(self.rows, Fraction(0)), stated[1] if stated else None)
-        return sum((chance * values[move.state] for move, chance in self.start.items()), Fraction(0))
-
-    def by_deadline(self) -> Bounds:
-        """In fractions step by step, or else by squaring in long decimals."""
-        assert self.passage.deadline is not None
-        steps = self.passage.deadline - self.passage.begin - 1
-        # A run that has stopped stays in a state of its own for each payoff.
-        ends = list(
-            dict.fromkeys(m.payoff for ms in (self.start, *self.moves.values()) for m in ms if m.payoff)
-        )
-        places = {state: place for place, state in enumerate([*self.rows, *ends])}
-
-        def row(moves: Moves) -> dict[int, Fraction]:
-            found: dict[int, Fraction] = defaultdict(Fraction)
-            for move, chance in moves.items():
-                if move.payoff != 0:
-                    found[places[move.payoff or move.state]] += chance
-            return found
-
-        rows = [*map(row, self.moves.values()), *({places[end]: Fraction(1)} for end in ends)]
-        chances, error = row(self.start), Fraction(0)
-        if steps <= _MOST_EXACT_STEPS:
-            for step in range(steps):
-                self.spend(sum(len(rows[place]) for place in chances) * (5 + step / 20))
-                chances, before = defaultdict(Fraction), chances
-                for place, chance in before.items():
-                    for other, p in rows[place].items():
-                        chances[other] += chance * p
-        else:
-            self.spend(len(rows) ** 3 * steps.bit_length() / 2)
-            chances, error = _after(steps, chances, rows), Fraction(8 * len(rows), 10 ** (_SPARE_DIGITS - 1))
-        total = sum((Bounds.around(chances.get(places[end], 0) * end, error) for end in ends), ZERO)
-        sizes = list(map(abs, ends))
-        for state in (state for state in self.rows if places[state] in chances):
-            pay = sum(p * (move.payoff or 0) for move, p in self._from(state, self.passage.deadline).items())
-            total += Bounds.around(chances[places[state]] * pay, error)
-            sizes.append(abs(Fraction(pay)))
-        return total.widened(sum(sizes) / 10**_MOST_PLACES if error and 0 in chances.values() else 0)
-
-
-def _after(steps: int, start: Mapping[int, Fraction], rows: list[dict[int, Fraction]]) -> dict[int, Fraction]:
-    """No entry is negative, so each has a relative error of at most a few roundings a step and a state.
-    One that is not 0, but has too many places, is given as 0."""
-    with localcontext(prec=_SPARE_DIGITS + len(str(steps)), Emin=MIN_EMIN):
-        cells = [[row.get(place, Fraction(0)) for place in range(len(rows))] for row in (start, *rows)]
-        table = np.array([[Decimal(cell.numerator) / cell.denominator for cell in row] for row in cells])
-        found = (table[0] @ np.linalg.matrix_power(table[1:], steps)).tolist()
-    return {at: Fraction(x if x.adjusted() > -_MOST_PLACES - 1 else 0) for at, x in enumerate(found) if x}
+        return self._mean({move: values[move.state] for move in self.start})

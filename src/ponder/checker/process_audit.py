@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 
 from ponder.checker.audit import RULES, Audit
@@ -14,10 +12,11 @@ from ponder.checker.chains import Chain
 from ponder.checker.conditioned_model import ConditionedModel
 from ponder.checker.objections import BoundsTooWide, Unchecked
 from ponder.checker.saved_steps import SavedStep
+from ponder.core.chains.passages import Passage
 from ponder.core.expressions import At, Call, Const, Expr, Premise, Question, Var, conjoin
 from ponder.core.expressions.rewriting import equation
 from ponder.core.model import Spec
-from ponder.core.model.passages import Move, is_early, named_in, near_horizon, passage_of
+from ponder.core.model.passages import is_early, named_in, near_horizon
 from ponder.errors import NotApplicable
 
 # Rules that hold in any model, and read it only through the methods below.
@@ -127,19 +126,21 @@ class ProcessAudit(Audit):
         if (horizon := near_horizon(self.early, asked)) is not None and is_early(self.process, target):
             return bounds_of(self._up_to(horizon).solve(asked))
         chain = self.chain(target, premise)
-        if chain.passage.deadline is not None:
-            return chain.by_deadline()
-        return Bounds.around(chain.long_run() if chain.passage.is_average else chain.first_step())
+        return chain.long_run() if chain.passage.is_average else chain.first_step()
+
+    @cached_property
+    def _static(self) -> Audit:
+        part = Audit(replace(self.spec, process=None, observations=()), self._steps, True)
+        part.spend, part.weaken = self.spend, self.weaken  # type: ignore[method-assign]
+        return part
 
     def chain(self, target: Expr, premise: Premise) -> Chain:
-        passage = passage_of(target, premise, self.early)
-        names, start = passage.early_names(self.spec), defaultdict[Move, Fraction](Fraction)
-        asked = Question("distribution", tuple(map(Var, names)), premise)
-        table = self._up_to(passage.begin).solve(asked) if names else {(): Bounds.around(1)}
+        passage = Passage(target, premise, self.early)
+        static = tuple(passage.fixed.static.values())
+        asked = Question("distribution", static, passage.static)
+        table = self._static.solve(asked) if static else {(): Bounds.around(1)}
         assert isinstance(table, dict)
-        for row, chance in table.items():
-            if not chance.is_exact:
-                raise Unchecked("the checker has no exact chances for the first steps")
-            if chance.low:
-                start[passage.opening(names, row)] += chance.low
-        return Chain(self.spec, passage, start, self.spend)
+        if not all(chance.is_exact for chance in table.values()):
+            raise Unchecked("the checker has no exact chances for what the steps depend on")
+        start = {passage.start(row): p.low for row, p in table.items() if p.low}
+        return Chain(passage, start, self.spend)

@@ -8,12 +8,13 @@ from collections.abc import Hashable
 from typing import cast
 
 from ponder.checker.audit import Audit, rule
-from ponder.checker.bounds import BoundedAnswer, Bounds, bounds_of, total
+from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, bounds_of, total
 from ponder.checker.chains import Chain, Values
-from ponder.checker.objections import Rejected, require
+from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.process_audit import ProcessAudit
 from ponder.checker.saved_steps import SavedStep
-from ponder.core.derivations import outcome_key, read_number
+from ponder.core.chains.passages import label_of
+from ponder.core.derivations import read_number
 from ponder.core.expressions import At, Call, Const, Expr, Is, Question, State, Var, conjoin
 from ponder.core.expressions.rewriting import equation
 
@@ -28,8 +29,8 @@ def _of_process(audit: Audit) -> ProcessAudit:
 
 def _solution(step: SavedStep, chain: Chain) -> list[Values]:
     """The witness has a row of exact numbers for each state, and each column is one unknown function."""
-    rows, states = step.field("solution", dict), {outcome_key(state): state for state in chain.rows}
-    require(step.field("state", list) == list(chain.passage.state), "the chain has another state")
+    rows, places = step.field("solution", dict), chain.passage.places(chain.rows)
+    states = {label_of(state, places): state for state in chain.rows}
     require(rows.keys() == states.keys(), "the solution does not have just the chain's states")
     columns = zip(*(rows[label] for label in states), strict=True)
     return [
@@ -42,11 +43,9 @@ def equations(step: SavedStep, audit: Audit) -> None:
     kind, targets, premise = step.question
     require(kind in ("probability", "expectation") and not _of_process(audit).late, "no equations give it")
     chain, is_average = _of_process(audit).chain(targets[0], premise), step.rule == "recursion.balance"
-    require(
-        chain.passage.is_average == is_average and chain.passage.deadline is None, "other equations give it"
-    )
+    require(chain.passage.is_average == is_average, "other equations give it")
     stated = _solution(step, chain) or None
-    audit.equals(step, Bounds.around(chain.long_run(stated) if is_average else chain.first_step(stated)))
+    audit.equals(step, chain.long_run(stated) if is_average else chain.first_step(stated))
 
 
 @rule("recursion.steps", "recursion.chain")
@@ -64,7 +63,11 @@ def _of_time(step: SavedStep, audit: Audit) -> BoundedAnswer:
         event = Call(sign, (*step.question.targets, Const(time)))
         return bounds_of(_of_process(audit).solve(Question("probability", (event,), step.question.premise)))
 
-    rows: dict[Hashable, Bounds] = {math.inf: chance("=", math.inf)}
+    if not all(
+        _TAIL.fullmatch(label) or label.lstrip("-").isdecimal() for label in step.rows.keys() - {"inf"}
+    ):
+        raise Unchecked("the checker cannot list the values of what is asked")
+    rows: dict[Hashable, Bounds] = {math.inf: chance("=", math.inf) if "inf" in step.rows else ZERO}
     times = [int(label) for label in step.rows if label.lstrip("-").isdecimal()]
     rows |= {time: chance("=", time) for time in times}
     for end in [int(tail[1]) for label in step.rows if (tail := _TAIL.fullmatch(label))][:1]:

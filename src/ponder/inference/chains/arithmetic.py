@@ -38,11 +38,11 @@ class Arithmetic:
     Work is counted in products of floats, of about a nanosecond each.
     """
 
-    def __init__(self, numbers: NumberType, is_wide: bool = False) -> None:
+    def __init__(self, numbers: NumberType, is_wide: bool = False, work: float = MAX_CHAIN_WORK) -> None:
         self.numbers, self.is_float = numbers, not (numbers.is_exact or is_wide)
         self.dtype = float if self.is_float else object
         self.zero, self.one = self.convert(0), self.convert(1)
-        self._work_left = MAX_CHAIN_WORK / (5 if is_wide else 1)  # decimals only refine an answer
+        self._work_left = work / (5 if is_wide else 1)  # decimals only refine an answer
 
     def convert(self, number: Scalar) -> Scalar:
         if not self.numbers.is_exact:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ponder.core.expressions import Var
 from ponder.core.model import Spec
+from ponder.core.model.passages import FEW_VARIABLES
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import Backend, SolverTask
 from ponder.inference.solutions import Solution, Weight
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found")
 
-_FEW_VARIABLES, _MOST_VARIABLES = 200, 50_000  # in the steps that are unrolled at once, and as a last resort
+_MOST_VARIABLES = 50_000  # in the steps that are written out as a last resort
 
 
 class ChainBackend(Backend):
@@ -67,7 +68,7 @@ class ChainBackend(Backend):
         horizon = self._horizon(task)
         size = math.inf if horizon is None else (horizon - self.process.written) * len(self.process.template)
         # Only the chain finds out which values a count that lists none can take.
-        is_early = size <= _FEW_VARIABLES and all(each.kind != "count" for each in self.process.past)
+        is_early = size <= FEW_VARIABLES and all(each.kind != "count" for each in self.process.past)
         if is_early:
             with suppress(TooLarge):
                 return unrolled(self._unrolled(horizon))

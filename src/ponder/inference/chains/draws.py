@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from ponder.core.chains.transitions import parents_of
 from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Expr, State, evaluate
 from ponder.core.expressions.evaluation import unsettled_value
@@ -54,12 +55,6 @@ class Draws:
         else:
             raise NotApplicable(f"{variable.name} is neither drawn afresh nor defined at each step")
         return zip(variable.states, weights if variable.rounded else FUNCTIONS.normalised(weights))
-
-
-def parents_of(variable: Variable) -> tuple[str, ...]:
-    """Variables that are drawn together are taken one at a time."""
-    cpd = variable.cpd
-    return cpd.names[: cpd.names.index(variable.name)] if isinstance(cpd, Joint) else cpd.parents
 
 
 def expressions_of(cpd: CPD) -> tuple[Expr, ...]:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ponder.core.chains.timeline import Timeline
+from ponder.core.chains.transitions import Gaps, Row, Transition
 from ponder.core.expressions import Value
 from ponder.core.expressions.steps import current
 from ponder.core.numbers.number_types import Scalar
@@ -20,8 +22,6 @@ from ponder.inference.chains.arithmetic import LEAST_SURE, Arithmetic
 from ponder.inference.chains.draws import Draws
 from ponder.inference.chains.markov_chain import MarkovChain, Powers
 from ponder.inference.chains.state_space import StateSpace
-from ponder.inference.chains.timeline import Timeline
-from ponder.inference.chains.transition import Gaps, Row, Transition
 
 _SIMPLE = 10**5  # the largest denominator of a share that is recognised from its float
 
@@ -61,7 +61,7 @@ class Endings:
         self._chain: MarkovChain | None = None  # that of the endless stretch
         self.log_scale, self.least_sure, self.largest_loss = 0.0, LEAST_SURE, arithmetic.zero
         for transition, steps in timeline.stretches():
-            if self._states:
+            if self._states and (steps < math.inf or timeline.is_endless):
                 self._follow(transition, steps)
 
     def _follow(self, transition: Transition, steps: float) -> None:

@@ -67,6 +67,10 @@ class MarkovChain:
         found = self._by_restarts(start) if self._mixes_widely(~self.is_recurrent) else None
         return self._transient.visits(start) if found is None else found
 
+    def to_come(self, amounts: np.ndarray) -> np.ndarray:
+        """From each state, the expected sum of the states' amounts, up to the first recurrent one."""
+        return self._transient.to_come(amounts)
+
     def at_absorption(self, moments: np.ndarray, powers: Powers = ((),)) -> np.ndarray:
         """The moments when a recurrent state is first reached. Those of transient states mean nothing."""
         found, is_open = moments.copy(), ~self.is_recurrent[self.sources]

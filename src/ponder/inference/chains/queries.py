@@ -12,34 +12,28 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
+from ponder.core.chains.monitors import INFINITY
+from ponder.core.chains.questions import ChainQuestion
+from ponder.core.chains.timeline import Timeline
+from ponder.core.chains.transitions import Gaps, Row
 from ponder.core.documents.labels import number_text
 from ponder.core.expressions import (
     At,
     Call,
     Const,
     Expr,
-    Lookup,
-    Premise,
     Question,
-    Value,
     Var,
     conjoin,
-    conjuncts,
-    evaluate,
     names_in,
 )
 from ponder.core.expressions.polynomials import as_polynomial
-from ponder.core.expressions.rewriting import substitute
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, FUNCTIONS, Scalar
 from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
 from ponder.inference.backend import SolverTask
 from ponder.inference.chains.arithmetic import WIDE, Arithmetic, OutOfRange
 from ponder.inference.chains.endings import Ending, Endings
-from ponder.inference.chains.fixed_steps import FixedSteps
 from ponder.inference.chains.markov_chain import powers_up_to
-from ponder.inference.chains.monitors import INFINITY, Monitors, is_endless
-from ponder.inference.chains.timeline import Timeline
-from ponder.inference.chains.transition import Gaps, Row
 from ponder.inference.continuous.count_tables import clipped, spread, window
 from ponder.inference.solutions import Outcome, Solution, Weight, outcomes_in_order
 from ponder.limits import MAX_OUTCOMES
@@ -56,34 +50,9 @@ _ROUNDING = 1e-11  # a bound on the error of a sum in floats, as a share of its 
 class ChainQuery:
     def __init__(self, backend: ChainBackend, task: SolverTask) -> None:
         self.backend, self.task, self.spec, process = backend, task, backend.spec, backend.process
-        premise = task.premise
-        self.fixed = fixed = FixedSteps(self.spec, process, premise.intervened)
-        self.monitors = monitors = Monitors(fixed, backend.values)
-        weighed = [Var(name) for potential in self.spec.potentials for name in potential.names]
-        if any(fixed.birth(name) > fixed.first for name in weighed):
-            raise NotApplicable("a potential cannot weigh the steps of a process without end")
-        if set(premise.intervened) & {outcome.name for outcome in process.outcomes}:
-            raise QuestionError(
-                "what depends on the whole run cannot be set", hint="set a step, or give it as a finding"
-            )
-        self.findings, static = list[Expr](), list[Expr]()
-        for finding in conjuncts(process.expanded(conjoin(self.spec.findings(premise)))):
-            if is_endless(finding):
-                self.findings.append(monitors.value(finding))
-            else:
-                (static.append if fixed.birth(finding) == fixed.first else fixed.weigh)(finding)
-        likelihoods = []
-        for likelihood in premise.likelihoods:
-            subject = process.expanded(Var(likelihood.name))
-            weight = Lookup(subject, likelihood.states, tuple(map(Const, likelihood.weights)))
-            if is_endless(weight):
-                self.findings.append(monitors.value(weight))
-            elif fixed.birth(weight) > fixed.first:
-                fixed.weigh(weight)
-            else:
-                likelihoods.append(likelihood)
-        done = tuple(each for each in premise.interventions if fixed.birth(Var(each.name)) == fixed.first)
-        self.static = Premise(tuple(static), tuple(likelihoods), done)
+        question = ChainQuestion(self.spec, task.premise)
+        self.fixed, self.monitors = question.fixed, question.monitors
+        self.findings, self.static = question.findings, question.static
         self.targets = list(map(process.expanded, task.targets))
 
     def weight(self) -> Weight:
@@ -157,7 +126,7 @@ class ChainQuery:
     def _weighed(self, endings: Endings) -> Iterator[Ending]:
         """A finding that has no value is an error only where all the others hold."""
         for ending in endings:
-            weight = _value(Call("*", tuple(self.findings)), ending.world) if self.findings else 1
+            weight = ending.world.value(Call("*", tuple(self.findings))) if self.findings else 1
             if weight:
                 factor = self.arithmetic.convert(weight)
                 yield ending if weight == 1 else ending._replace(moments=[m * factor for m in ending.moments])
@@ -189,17 +158,19 @@ class ChainQuery:
 
     def _probability(self, target: Expr, endings: Sequence[Ending]) -> Solution:
         whole = self._whole(endings)
-        return self._ratio(self._total([ending for ending in endings if _value(target, ending.world)]), whole)
+        return self._ratio(self._total([ending for ending in endings if ending.world.value(target)]), whole)
 
     def _mean(self, target: Expr, endings: Sequence[Ending]) -> Solution:
         whole, terms, beyond = self._whole(endings), list[Scalar](), list[tuple[Ending, float]]()
         for ending in endings:
-            for names, factor in self._polynomial(target, ending.world).items():
+            polynomial = self._polynomial(target, ending.world)
+            rates = {names: sum(name in ending.infinite for name in names) for names in polynomial}
+            for names, factor in polynomial.items():
                 power = tuple(sorted(self.totals[name] for name in names if name not in ending.infinite))
                 moment = ending.moments[self.powers.index(power)]
                 if len(power) == len(names) and factor not in (math.inf, -math.inf):
                     terms += [self.arithmetic.convert(factor) * moment] if factor else []
-                elif moment or not power:
+                elif (moment or not power) and rates[names] in (0, max(rates.values())):  # the leading terms
                     sign = 1 if (factor > 0) == (moment >= 0) else -1
                     beyond.append(
                         (ending, sign * math.inf * math.prod(ending.infinite.get(n, 1) for n in names))
@@ -228,8 +199,8 @@ class ChainQuery:
 
     def _polynomial(self, target: Expr, world: Gaps) -> Mapping[tuple[str, ...], Scalar]:
         if not self.totals:
-            return {(): _value(target, world)}
-        rest = substitute(target, {name: Const(value) for name, value in world.items()})
+            return {(): world.value(target)}
+        rest = world.put_into(target)
         if gaps := [name for name in names_in(rest) if name not in self.totals]:
             raise world.reasons[gaps[0]]
         if (found := as_polynomial(rest, len(self.powers[-1]))) is None:
@@ -256,7 +227,7 @@ class ChainQuery:
         def read(endings: Sequence[Ending]) -> Solution:
             whole, rows = self._whole(endings), dict[tuple[Outcome, ...], list[Ending]]()
             for ending in endings:
-                rows.setdefault(tuple(_value(target, ending.world) for target in targets), []).append(ending)
+                rows.setdefault(tuple(ending.world.value(target) for target in targets), []).append(ending)
             listed = [self.spec[t.name].states if isinstance(t, (Var, At)) else () for t in self.task.targets]
             axes = [states or outcomes_in_order(values) for states, values in zip(listed, zip(*rows))]
             if math.prod(map(len, axes)) > MAX_OUTCOMES:
@@ -286,16 +257,6 @@ class ChainQuery:
             return self.task.solver.solve(Question(kind, (part,), self.task.premise), FLOATS).value or 0
 
         return window(target, ask)
-
-
-def _value(part: Expr, world: Gaps) -> Value:
-    """An operand that settles a conjunction or a product makes up for one that has no value."""
-    try:
-        return evaluate(part, world)
-    except QuestionError:
-        if type(rest := substitute(part, {name: Const(value) for name, value in world.items()})) is Const:
-            return rest.value
-        raise
 
 
 def _degree(part: Expr, names: Mapping[str, int]) -> int:

@@ -11,8 +11,8 @@ from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from ponder.core.chains.transitions import Assignment, Transition
 from ponder.core.derivations.values import from_log
 from ponder.core.expressions import (
     NOW,
@@ -36,9 +36,6 @@ from ponder.core.numbers.number_types import NumberType, Scalar
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.continuous.count_tables import window
 from ponder.inference.solver import Solver
-
-if TYPE_CHECKING:
-    from ponder.inference.chains.transition import Assignment
 
 _IDLE = "idle"  # the value of a reading that is not needed
 
@@ -98,10 +95,9 @@ class Reading(Defined):
         )
 
 
-def with_readings(
-    assignments: Sequence[Assignment], factors: Sequence[Expr], needed: dict[str, str]
-) -> tuple[list[Assignment], list[Expr]]:
-    """The same step with no unlisted draw in it. `needed` labels the names that must have a value."""
+def with_readings(transition: Transition) -> Transition:
+    """The same step with no unlisted draw in it."""
+    needed = transition.labels
     unlisted: dict[str, Assignment] = {}
     readings: dict[str, Expr] = {}
     listed: list[Assignment] = []
@@ -123,7 +119,7 @@ def with_readings(
         )
         return read(part, TRUTHS, str(part)) if is_read else None
 
-    for each in assignments:
+    for each in transition.assignments:
         variable = each.variable
         if unlisted and type(variable.cpd) is Defined:
             variable = replace(variable, cpd=Defined(rewrite(variable.cpd.expression, compared)))
@@ -145,7 +141,10 @@ def with_readings(
             )
             variable = replace(variable, cpd=Defined(value))
         listed.append(each._replace(variable=variable))
-    return listed, [f if unlisted.keys().isdisjoint(names_in(f)) else read(f, TRUTHS, "") for f in factors]
+    factors = [
+        f if unlisted.keys().isdisjoint(names_in(f)) else read(f, TRUTHS, "") for f in transition.factors
+    ]
+    return transition._replace(assignments=listed, factors=factors)
 
 
 def _is_unlisted(cpd: CPD, others: Container[str]) -> bool:

@@ -7,6 +7,7 @@ subtracted, and every result keeps its digits, however small it is and however s
 from __future__ import annotations
 
 from heapq import heappop, heappush
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -100,6 +101,26 @@ class StateReduction:
                 products * (high - low) / len(arrivals) * arithmetic.price(found[low:high], len(found) / high)
             )
             arithmetic.spend(work, f"solve the equations of {len(arrivals):,} states")
+        return found[self._places]
+
+    def to_come(self, amounts: np.ndarray) -> np.ndarray:
+        """The x = amounts + Q x, by the steps of `visits` in reverse. Only derivations need it."""
+        found, reduced, exits = (
+            np.r_[amounts[self._order], self.arithmetic.zeros(1)],
+            self._reduced,
+            self._exits,
+        )
+
+        def gather(state: int, rows: Rows, low: int, high: int) -> None:
+            found[state] += sum(rows.values[entry] * found[rows.columns[entry]] for entry in range(low, high))
+
+        for first, end in reversed(list(pairwise(self._bounds))):
+            for state in range(first, end):
+                gather(state, exits, exits.starts[state], exits.starts[state + 1])
+                gather(state, reduced, reduced.starts[state], self._middles[state])
+                found[state] /= self._leaving[state]
+            for state in reversed(range(first, end)):
+                gather(state, reduced, self._middles[state], reduced.starts[state + 1])
         return found[self._places]
 
 

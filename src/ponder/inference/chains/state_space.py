@@ -15,12 +15,14 @@ from itertools import pairwise, repeat
 
 import numpy as np
 
+from ponder.core.chains.transitions import Row, Transition
 from ponder.core.expressions import NOW, Const
 from ponder.core.expressions.rewriting import ZERO, parts_of, substitute
 from ponder.errors import PonderError
 from ponder.inference.chains.draws import Draws, expressions_of
 from ponder.inference.chains.markov_chain import MarkovChain
-from ponder.inference.chains.transition import Row, Transition, unbounded
+from ponder.inference.chains.moves import moves_from, unbounded
+from ponder.inference.chains.readings import with_readings
 from ponder.limits import MAX_CHAIN_STATES, MAX_UNNAMED_VALUES
 
 _NARROW, _PATIENCE, _MOST_GUESSES, _MOVES_AT_ONCE = 200, 40, 20_000, 200_000
@@ -36,7 +38,7 @@ class StateSpace:
     def __init__(
         self, transition: Transition, initial: Sequence[Row], draws: Draws, steps: float = math.inf
     ) -> None:
-        self._transition, self._draws, self._arithmetic = transition, draws, draws.arithmetic
+        self._transition, self._draws, self._arithmetic = with_readings(transition), draws, draws.arithmetic
         self._initial = initial
         self._numbers: dict[Row, int] = {}
         self._rows: list[Row] = []
@@ -95,9 +97,7 @@ class StateSpace:
     def _expand(self, states: list[int]) -> None:
         states, done = [state for state in dict.fromkeys(states) if state not in self._successors], 0
         while batch := states[done : done + self._batch_size]:
-            moves = self._transition.moves(
-                [self._rows[state] for state in batch], self._draws, self._arithmetic
-            )
+            moves = moves_from([self._rows[state] for state in batch], self._transition, self._draws)
             targets, done = self._numbered(moves.targets), done + len(batch)
             bounds = np.searchsorted(moves.sources, np.arange(len(batch) + 1)).tolist()
             self._successors.update(zip(batch, (targets[low:high] for low, high in pairwise(bounds))))

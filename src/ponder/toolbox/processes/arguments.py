@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
+from ponder.core.chains.passages import Passage
 from ponder.core.derivations import Derivation, Narration, Rule, Step, Witness
 from ponder.core.derivations import narration as tell
 from ponder.core.derivations.formulas import add, conclude, divide, multiply, subtract, use
 from ponder.core.derivations.steps import Formulas
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Equation
-from ponder.core.expressions import FALSE, At, Call, Const, Is, Question, Var, conjoin, negate
+from ponder.core.expressions import At, Call, Const, Expr, Is, Over, Question, Var, conjoin, negate
 from ponder.core.expressions.rewriting import ONE, ZERO, equation
 from ponder.core.model import Spec
-from ponder.core.model.passages import is_early, near_horizon, passage_of
+from ponder.core.model.passages import MOST_EARLY, is_early, named_in, near_horizon
 from ponder.core.numbers.number_types import NumberType
 from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
 from ponder.inference.solutions import Solution
@@ -28,7 +29,7 @@ from ponder.toolbox.methods.ratio import RatioRule
 from ponder.toolbox.methods.rules import Complement
 from ponder.toolbox.moves import assume, texts
 from ponder.toolbox.processes.balance import balance
-from ponder.toolbox.processes.chain import Chain
+from ponder.toolbox.processes.chain import Equations, Walk, open_states
 from ponder.toolbox.processes.first_step import first_step
 from ponder.toolbox.processes.stepping import Stepping, stepping
 
@@ -47,12 +48,8 @@ def first_steps(spec: Spec, question: Question) -> Solver | None:
 def derive(
     solver: Solver, question: Question, numbers: NumberType, explain: Explain, method: str | None
 ) -> Derivation:
-    """The solver goes first, since it knows why a question has no answer."""
     if early := first_steps(solver.spec, question):
         return Derivation(explain(early, question), solver.spec, exact=numbers.is_exact)
-    if (solution := solver.solve(question, numbers)).value in (math.inf, -math.inf):
-        hint = "ask for the probability that it is less than inf, or give that as a finding"
-        raise QuestionError(f"an infinite mean has no derivation: {solution.note}", hint=hint)
     root = Arguments(solver, numbers, explain).step(question)
     if method not in (None, root.method):
         raise NotApplicable(
@@ -82,7 +79,9 @@ class Arguments:
         ):
             with suppress(*_DECLINED):
                 return argument(goal)
-        solution = self._solution(goal)
+        if (solution := self._solution(goal)).value in (math.inf, -math.inf):
+            hint = "ask for the probability that it is less than inf, or give that as a finding"
+            raise QuestionError(f"an infinite mean has no derivation: {solution.note}", hint=hint)
         rule = SolvedChain(list(dict.fromkeys(v.name.partition("[")[0] for v in self.process.past)))
         return Step(rule, goal, solution.amount(), kind=solution.kind, interval=solution.interval)
 
@@ -116,7 +115,8 @@ class Arguments:
             premise._replace(findings=tuple(f for f in premise.findings if f not in late)),
             conjoin(late),
         )
-        whole = Question("probability", (seen,), rest)
+        if not self.step(whole := Question("probability", (seen,), rest)).value:
+            raise NotApplicable("the premise is impossible")
         if kind == "expectation":
             within = Question(kind, (Call("if", (seen, target, ZERO)),), rest)
             return self._conclude(ConditionalMean(late), goal, divide(use(0), use(1)), within, whole)
@@ -142,7 +142,7 @@ class Arguments:
         """On a static variable that every step reads, since each of its values makes a chain of its own."""
         if goal.kind not in ("probability", "expectation"):
             raise NotApplicable("it is not a number")
-        for name in passage_of(goal.targets[0], goal.premise, self.spec).state:
+        for name in Passage(goal.targets[0], goal.premise, self.spec).fixed.static:
             if name in self.process.static and 1 < len(self.spec[name].states) <= _MOST_CASES:
                 asked = Question("distribution", (Var(name),), goal.premise)
                 cases = [
@@ -166,14 +166,30 @@ class Arguments:
         if goal.kind == "distribution" and not goal.targets[1:]:  # of a time, whose first rows show the way
             goes_on = Call(">", (*goal.targets, Const(self.process.start + _SHOWN_STEPS)))
             shown = self._by_chain(Question("probability", (goes_on,), goal.premise))
-            if isinstance(shown.rule, Stepping) and shown.rule.chain.passage.condition != FALSE:
+            if isinstance(shown.rule, Stepping) and is_first_time(self.process.expanded(goal.targets[0])):
                 return replace(shown, claim=goal, value=self._solution(goal).amount())
         if goal.kind not in ("probability", "expectation"):
             raise NotApplicable("it is not a number")
-        chain = Chain(passage_of(goal.targets[0], goal.premise, self.spec), goal.premise, self.solver)
-        if chain.passage.deadline is not None:
-            return stepping(goal, chain, lambda: self._solution(goal))
-        return balance(goal, chain) if chain.passage.is_average else first_step(goal, chain)
+        walk = Walk(passage := Passage(goal.targets[0], goal.premise, self.spec))
+        if not is_early(self.process, *named_in(goal.premise), *self.spec.observations):
+            raise NotApplicable("what is given is not settled in the first steps")
+        begin, is_total = passage.regular - 1, bool(passage.weights)
+        if begin <= self.process.start + MOST_EARLY:
+            start = walk.after(begin)
+            if is_total or open_states(walk.stepped(start, passage.regular)):
+                chain = walk.chain(begin, start, walk.moves(open_states(start), passage.regular, math.inf))
+                argument = balance if passage.is_average else first_step
+                return argument(goal, chain, Equations(chain, walk.arithmetic))
+        if is_total:
+            raise NotApplicable("the steps of the total are not alike")
+        return stepping(goal, walk, lambda: self._solution(goal))
+
+
+def is_first_time(part: Expr) -> bool:
+    """Whether it is the first step that meets one of some conditions."""
+    if type(part) is Call:
+        return part.op == "min" and all(map(is_first_time, part.args))
+    return type(part) is Over and part.is_stopping_time
 
 
 class ConditionalMean(RatioRule):

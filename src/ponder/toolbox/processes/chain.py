@@ -1,86 +1,164 @@
-"""The Markov chain of a passage, in fractions, and small enough to be shown."""
+"""The Markov chain of a passage, in fractions, if it is small enough to be shown."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
-from ponder.core.expressions import Premise, Question, Var, evaluate
-from ponder.core.expressions.steps import at_step
-from ponder.core.model import Defined
-from ponder.core.model.passages import ChainState, Move, Moves, Passage
+import numpy as np
+
+from ponder.core.chains.passages import Move, Moves, Passage
+from ponder.core.chains.transitions import Row
+from ponder.core.expressions import Question
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import NotApplicable
 from ponder.inference.chains.arithmetic import Arithmetic
-from ponder.inference.chains.draws import Draws, parents_of
+from ponder.inference.chains.draws import Draws
+from ponder.inference.chains.markov_chain import MarkovChain
+from ponder.inference.chains.state_space import StateSpace
 from ponder.inference.solver import Solver
 
-_MOST_WORK = 400_000  # in about microseconds
+Values = Mapping[Row, Fraction]
+
+_MOST_WORK, _MOVE_PRICE, _TERM_PRICE = 4e8, 40_000, 10_000  # as `Arithmetic` counts
 
 
-class Chain:
-    """`moves` has every state that the `start` leads to, in order, and `rows` its moves that do not stop.
+class Chain(NamedTuple):
+    """The `start` is how things stand after the step `begin`. `moves` has the states ahead, in order.
 
     If all the ways in which a step can go are equally likely, there are `ways` of them.
     """
 
-    def __init__(self, passage: Passage, premise: Premise, solver: Solver) -> None:
-        self.passage, self._spec, self._work = passage, solver.spec, 0.0
-        self._draws, self._chances = Draws(solver.spec, Arithmetic(FRACTIONS)), set[Fraction]()
-        names = passage.early_names(solver.spec)
-        asked = Question("distribution", tuple(map(Var, names)), premise)
-        self.start: Moves = defaultdict(Fraction)
-        for row, chance in (solver.solve(asked, FRACTIONS).table or {} if names else {(): 1}).items():
-            if chance:
-                self.start[passage.opening(names, row)] += chance
-        found: dict[ChainState, Moves] = {}
-        level, step = [move.state for move in self.start if move.payoff is None], passage.begin + 1
-        while level := [state for state in dict.fromkeys(level) if state not in found]:
-            found |= {
-                s: {} if step == passage.deadline else self.moves_from(s, passage.begin + 1) for s in level
-            }
-            level, step = [move.state for s in level for move in found[s] if move.payoff is None], step + 1
-        self.moves = {state: found[state] for state in sorted(found, key=self.rank)}
-        self.rows = {state: defaultdict[ChainState, Fraction](Fraction) for state in self.moves}
-        for state, moves in self.moves.items():
-            for move, chance in moves.items():
-                if move.payoff is None:
-                    self.rows[state][move.state] += chance
-        self.ways = min(self._chances).denominator if len(self._chances) == 1 else 0
+    passage: Passage
+    begin: int
+    start: Moves
+    moves: Mapping[Row, Moves]
+    ways: int
 
-    def rank(self, state: ChainState) -> list[object]:
-        orders = (self._spec[at_step(name, self.passage.begin + 1)].states for name in self.passage.state)
-        return [
-            order.index(value) if type(value) in (str, bool) and value in order else value
-            for order, value in zip(orders, state)
-        ]
+    def row(self, state: Row) -> Values:
+        """The moves that do not stop."""
+        return summed((move.state, p) for move, p in self.moves[state].items() if move.payoff is None)
 
-    def spend(self, work: float) -> None:
-        self._work += work
-        if self._work > _MOST_WORK:
-            raise NotApplicable("the chain is too large to list")
 
-    def moves_from(self, state: ChainState, step: int) -> Moves:
-        worlds: list[tuple[dict[str, Any], Fraction]] = [(self.passage.before(state), Fraction(1))]
-        for variable in map(self._spec.__getitem__, self.passage.drawn):
-            self.spend(30 * len(worlds))
-            if isinstance(cpd := variable.cpd, Defined):
-                worlds = [({**w, variable.name: evaluate(cpd.expression, w)}, chance) for w, chance in worlds]
+class Walk:
+    """Takes the steps of a passage by the backend's own search."""
+
+    def __init__(self, passage: Passage) -> None:
+        self.passage, self.arithmetic = passage, Arithmetic(FRACTIONS, work=_MOST_WORK)
+        self._draws, self._chances = Draws(passage.spec, self.arithmetic), dict[Row, set[Fraction]]()
+        self._known = defaultdict[int, dict[Row, Moves]](dict)  # by the first step of a phase
+
+    def after(self, last: int) -> Moves:
+        """How things stand after a step that is no earlier than any finding."""
+        passage, static = self.passage, tuple(self.passage.fixed.static.values())
+        solver = Solver(replace(passage.spec, process=None, observations=()))
+        if not solver.weight(passage.static, FRACTIONS).fraction:
+            raise NotApplicable("the premise has no exact probability above 0")
+        asked = Question("distribution", static, passage.static)
+        table = solver.solve(asked, FRACTIONS).table or {} if static else {(): Fraction(1)}
+        now = {passage.start(row): p for row, p in table.items() if p}
+        for step in range(passage.fixed.first, last + 1):
+            now = self.stepped(now, step)
+        if not (whole := sum(now.values())):
+            raise NotApplicable("the premise is impossible")
+        return {move: chance / whole for move, chance in now.items()}
+
+    def stepped(self, now: Moves, step: int) -> Moves:
+        moves, later = self._known[self.passage.like(step)], defaultdict[Move, Fraction](Fraction)
+        moves |= self.moves([state for state in open_states(now) if state not in moves], step)
+        for move, chance in now.items():
+            if move.payoff is not None:
+                later[move] += chance
                 continue
-            worlds = [
-                ({**world, variable.name: value}, chance * self._draws.arithmetic.plain(p))
-                for world, chance in worlds
-                for value, p in self._draws.row(
-                    variable, tuple(world[n] for n in parents_of(variable))
-                ).items()
-            ]
-        self.spend(40 * len(worlds))
-        moves = defaultdict[Move, Fraction](Fraction)
-        for world, chance in worlds:
-            moves[self.passage.move(world, step)] += chance
-            self._chances.add(chance)
-        return moves
+            self.arithmetic.spend(_TERM_PRICE * len(moves[move.state]), "list the chain")
+            for (state, gain, payoff), p in moves[move.state].items():
+                later[Move(state, move.gain + gain, payoff)] += chance * p
+        return later
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_draws"}
+    def moves(self, states: Collection[Row], step: int, steps: float = 1) -> dict[Row, Moves]:
+        """Those that a step has from each state that is fewer than some `steps` of its kind from these."""
+        if not states:
+            return {}
+        passage, plain, transition = self.passage, self.arithmetic.plain, self.passage.transition(step)
+        space = StateSpace(
+            transition, [tuple(passage.before(s, step).values()) for s in states], self._draws, steps
+        )
+        chain, leaving = space.chain, defaultdict[int, list[tuple[int, Fraction, list[Fraction]]]](list)
+        self.arithmetic.spend(_MOVE_PRICE * len(chain.sources), "list the chain")
+        for source, target, *numbers in zip(chain.sources, chain.targets, chain.chances, *chain.rewards):
+            chance, *earned = map(plain, numbers)
+            leaving[source].append((target, chance, earned))
+        found, pending = dict[Row, Moves](), [(state, place, 0) for state, place in zip(states, space.starts)]
+        for state, place, depth in pending:
+            if state not in found and depth < steps:
+                found[state], self._chances[state] = defaultdict(Fraction), {p for _, p, _ in leaving[place]}
+                for target, chance, earned in leaving[place]:
+                    move = passage.move(space.states[target], dict(zip(transition.rewards, earned)), step)
+                    found[state][move] += chance
+                    pending += [(move.state, target, depth + 1)] * (move.payoff is None)
+        return found
+
+    def chain(self, begin: int, start: Moves, moves: Mapping[Row, Moves]) -> Chain:
+        chances = set[Fraction]().union(*(self._chances.get(state, ()) for state in moves))
+        ordered = {state: moves[state] for state in in_order(moves, self.passage)}
+        return Chain(
+            self.passage, begin, start, ordered, min(chances).denominator if len(chances) == 1 else 0
+        )
+
+
+class Equations:
+    """Solves a chain's equations as the backend does. The stops are one state, after all the others."""
+
+    def __init__(self, chain: Chain, arithmetic: Arithmetic) -> None:
+        self._states, self._arithmetic, stop = list(chain.moves), arithmetic, len(chain.moves)
+        places = {state: place for place, state in enumerate(self._states)}
+        moves = [
+            (places[state], places[move.state] if move.payoff is None else stop, arithmetic.convert(chance))
+            for state, own in chain.moves.items()
+            for move, chance in own.items()
+        ]
+        columns = map(np.array, zip(*moves, (stop, stop, arithmetic.one)))
+        self._chain = MarkovChain(stop + 1, next(columns), next(columns), next(columns), arithmetic)
+
+    @cached_property
+    def closed_classes(self) -> list[list[Row]]:
+        classes = defaultdict[int, list[Row]](list)
+        for place in np.flatnonzero(self._chain.is_recurrent[:-1]):
+            classes[self._chain.classes[place]].append(self._states[place])
+        return list(classes.values())
+
+    def shares(self) -> Values:
+        return dict(zip(self._states, map(self._arithmetic.plain, self._chain.stationary)))
+
+    def solved(self, constants: Values) -> Values:
+        """The x that is its constant in a closed class, and elsewhere that plus the mean of x one step on."""
+        column = self._arithmetic.column(np.array([*map(constants.__getitem__, self._states), 0], object))
+        return dict(zip(self._states, map(self._arithmetic.plain, self._chain.to_come(column))))
+
+
+def open_states(moves: Moves) -> dict[Row, None]:
+    return dict.fromkeys(move.state for move in moves if move.payoff is None)
+
+
+def summed(pairs: Iterable[tuple[Row, Fraction]]) -> dict[Row, Fraction]:
+    sums = defaultdict[Row, Fraction](Fraction)
+    for state, chance in pairs:
+        sums[state] += chance
+    return sums
+
+
+def in_order(states: Collection[Row], passage: Passage) -> list[Row]:
+    """Numbers by size, and other values as the model lists them."""
+    places = passage.places(states)
+    orders = [getattr(passage.fixed.process.variable(passage.names[place]), "states", ()) for place in places]
+
+    def rank(value: object, order: tuple[object, ...]) -> tuple[str, object]:
+        if isinstance(value, (str, bool)) and value in order:
+            return "listed", order.index(value)
+        return ("a number", value) if isinstance(value, (int, Fraction)) else ("other", str(value))
+
+    return sorted(states, key=lambda state: [rank(state[at], order) for at, order in zip(places, orders)])

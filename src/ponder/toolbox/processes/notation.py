@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from ponder.core.chains.passages import label_of
+from ponder.core.chains.transitions import Row
 from ponder.core.derivations import narration as tell
 from ponder.core.derivations.number_styles import is_rounded
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Equation
 from ponder.core.documents.mathematics import Math
-from ponder.core.expressions import Expr, Var, show, show_value
+from ponder.core.expressions import Expr, Over, conjoin, disjoin, names_in, negate, show
 from ponder.core.expressions.notation import spare_letter, with_step
-from ponder.core.model.passages import ChainState
 from ponder.core.numbers.numerals import NOT
 from ponder.errors import listing
 from ponder.toolbox.processes.chain import Chain
@@ -29,19 +30,27 @@ class Part(NamedTuple):
 
     factor: Fraction
     function: str = ""
-    state: ChainState = ()
+    state: Row = ()
 
 
 Side = Sequence[tuple[tuple[Part, ...], Fraction]]  # a sum of some parts' sums, each times its chance
 
 
 class Notation:
-    """A state is written without the parts that are the same in all of the chain's."""
+    """A state is written with only the parts that tell the chain's states apart.
+
+    The passage has stopped by the first step with the `condition`, if it has one.
+    """
 
     def __init__(self, chain: Chain) -> None:
         self.chain, passage = chain, chain.passage
-        self.step = spare_letter(f"{passage.condition} {passage.term} {list(chain.moves)[:99]}")
-        self.places = [at for at in range(len(passage.state)) if len({s[at] for s in chain.moves}) > 1]
+        self.places = passage.places(chain.moves)
+        self.meanings = list(map(passage.meaning, self.places))
+        self.is_plain = not any(isinstance(meaning, str) for meaning in self.meanings)
+        self.step = spare_letter(f"{names_in(passage.target)} {list(chain.moves)[:99]}")
+        flags = [at for at, name in enumerate(passage.names) if passage.is_flag(name)]
+        is_first = not any(state[place] for state in chain.moves for place in flags)
+        self.condition = disjoin(dict.fromkeys(_conditions(passage.target) if is_first else ()))
         self.is_counted = len(self.places) == 1 and all(type(s[self.places[0]]) is int for s in chain.moves)
         words = {str(value) for state in chain.moves for value in state} | {self.step}
         letters = "kj" if self.is_counted else "sr" if len(self.places) == 1 else "abcdefuvwxyz"
@@ -54,19 +63,26 @@ class Notation:
 
     @property
     def names(self) -> list[str]:
-        return [str(self.phrase(Var(self.chain.passage.state[place]))) for place in self.places]
+        return [with_step(str(meaning), self.step) for meaning in self.meanings]
 
     @property
     def where(self) -> Math:
-        return m.Phrase(" and ".join(f"{name} = {letter}" for name, letter in zip(self.names, self.letters)))
+        settings = (
+            f"{letter} is {name}" if isinstance(meaning, str) else self.setting(meaning, letter)
+            for meaning, name, letter in zip(self.meanings, self.names, self.letters)
+        )
+        return m.Phrase(" and ".join(settings))
 
-    def label(self, state: ChainState) -> str:
-        return ", ".join(show_value(state[place]) for place in self.places)
+    def setting(self, part: Expr, value: str) -> str:
+        return f"{with_step(show(part, NOT + 2), self.step)} = {value}"
 
-    def states(self, states: Sequence[ChainState]) -> str:
+    def label(self, state: Row) -> str:
+        return label_of(state, self.places)
+
+    def states(self, states: Sequence[Row]) -> str:
         return listing((f"({self.label(s)})" if self.places[1:] else self.label(s) for s in states), 8)
 
-    def at(self, function: str, state: ChainState | None = None) -> Math:
+    def at(self, function: str, state: Row | None = None) -> Math:
         """Without a state, at the letters."""
         inside = ", ".join(self.letters) if state is None else self.label(state)
         return m.Application(function, [m.Phrase(inside)]) if self.places else m.Symbol(function)
@@ -84,7 +100,7 @@ class Notation:
     def sum(self, side: Side, chance: Callable[[Fraction], Math] | None = None) -> Math:
         return _sum([(None if p == 1 else (chance or self.chance)(p), parts) for parts, p in side], self.at)
 
-    def equations(self, function: str, sides: Mapping[ChainState, Side]) -> Iterator[Block]:
+    def equations(self, function: str, sides: Mapping[Row, Side]) -> Iterator[Block]:
         states, general = list(sides), None
         for low, high in ((0, 0), (1, 0), (0, 1), (1, 1), (2, 2)) if self.is_counted else ():
             run = states[low : len(states) - high]
@@ -100,7 +116,7 @@ class Notation:
         if not general and states[_MOST_EQUATIONS:]:
             yield f"… and likewise for {len(states) - _MOST_EQUATIONS:,} more states."
 
-    def _general(self, function: str, sides: Mapping[ChainState, Side]) -> Equation | None:
+    def _general(self, function: str, sides: Mapping[Row, Side]) -> Equation | None:
         """One equation for evenly spaced states that move alike, by chances linear in the state."""
         (place,), letter = self.places, m.Symbol(self.letters[0])
         counts = [state[place] for state in sides]
@@ -121,12 +137,22 @@ class Notation:
             factor = _line(slope, first - slope * counts[0], letter) if slope else self.chance(first)
             terms.append((None if first == 1 and not slope else factor, parts))
 
-        def near(name: str, offset: ChainState) -> Math:
+        def near(name: str, offset: Row) -> Math:
             (by,) = offset
             return m.Application(name, [letter + by if by > 0 else letter - -by if by else letter])
 
         span = f"{counts[0]}..{counts[-1]}" if spacing == 1 else f"{counts[0]}, {counts[1]}, …, {counts[-1]}"
         return Equation(self.at(function), [("=", _sum(terms, near))], f"   for {letter} in {span}")
+
+
+def _conditions(part: Expr) -> Iterator[Expr]:
+    """What each stopping time, `any` and `all` in it waits for."""
+    if type(part) is Over and part.is_stopping_time:
+        yield part.guard
+    elif type(part) is Over and part.op in ("any", "all"):
+        yield conjoin([part.guard, part.body if part.op == "any" else negate(part.body)])
+    for operand in part.operands:
+        yield from _conditions(operand)
 
 
 def figures(values: Sequence[Fraction]) -> list[Math]:
@@ -145,9 +171,7 @@ def _line(slope: Fraction, intercept: Fraction, letter: Math) -> Math:
     return top / whole if whole > 1 else top
 
 
-def _sum(
-    terms: Sequence[tuple[Math | None, tuple[Part, ...]]], at: Callable[[str, ChainState], Math]
-) -> Math:
+def _sum(terms: Sequence[tuple[Math | None, tuple[Part, ...]]], at: Callable[[str, Row], Math]) -> Math:
     def written(part: Part) -> Math:
         if not part.function:
             return tell.numeral(part.factor)

@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from ponder.core.chains.passages import Move, Moves
+from ponder.core.chains.transitions import Row
 from ponder.core.derivations import Amount, Narration, Rule, Step
 from ponder.core.derivations import narration as tell
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Grid, Inline
 from ponder.core.expressions import FALSE, Question
 from ponder.core.model import Spec
-from ponder.core.model.passages import ChainState, Moves
+from ponder.core.model.passages import MOST_EARLY
 from ponder.errors import NotApplicable
 from ponder.inference.solutions import Solution
-from ponder.toolbox.processes.chain import Chain
+from ponder.toolbox.processes.chain import Chain, Walk, open_states
 from ponder.toolbox.processes.notation import Notation
 
-Row = Mapping[ChainState | None, Amount]  # None has the mean payoff of the runs that have stopped
+Chances = Mapping[Row | None, Amount]  # None has the mean payoff of the runs that have stopped
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_SQUARED = 100, 12, 200
 
 
-def _row(moves: Moves) -> dict[ChainState | None, Fraction]:
-    row = defaultdict[ChainState | None, Fraction](Fraction)
+def _row(moves: Moves) -> dict[Row | None, Fraction]:
+    row = defaultdict[Row | None, Fraction](Fraction)
     for move, chance in moves.items():
         row[move.state if move.payoff is None else None] += chance * (
             1 if move.payoff is None else move.payoff
@@ -35,36 +37,49 @@ def _row(moves: Moves) -> dict[ChainState | None, Fraction]:
     return row
 
 
-def stepping(goal: Question, chain: Chain, solve: Callable[[], Solution]) -> Step:
-    """The last step is taken apart from the others, since what is asked may be about more than its state."""
-    begin, deadline = chain.passage.begin, chain.passage.deadline
-    assert deadline is not None
-    matrix: dict[ChainState | None, Mapping[ChainState | None, Fraction]] = {None: {None: Fraction(1)}}
-    matrix.update((state, _row(moves)) for state, moves in chain.moves.items())
-    rows: dict[int, Row] = {begin: (row := _row(chain.start))}
-    if is_exact := deadline - begin <= _MOST_ROWS:
-        for step in range(begin + 1, deadline):
-            chain.spend(10 * sum(len(matrix[state]) for state in row))
-            row, before = defaultdict(Fraction), row
-            for state, chance in before.items():
-                for target, p in matrix[state].items():
-                    row[target] += chance * p
-            rows[step] = row
+def stepping(goal: Question, walk: Walk, solve: Callable[[], Solution]) -> Step:
+    """A row for each step while the steps are alike. The last few are taken together, from each state."""
+    passage = walk.passage
+    longest = max(passage.phases, key=lambda steps: steps.stop - steps.start)
+    begin = max(passage.weighed, passage.fixed.process.start - 1, longest.start - 1 if longest[1:] else 0)
+    if begin > passage.fixed.process.start + MOST_EARLY or passage.regular > longest.stop + MOST_EARLY:
+        raise NotApplicable("its steps are not alike")
+    start = walk.after(begin)
+    moves = walk.moves(open_states(start), begin + 1, max(longest.stop - begin, 2))
+    matrix: dict[Row | None, Chances] = {None: {None: Fraction(1)}}
+    matrix.update((state, _row(own)) for state, own in moves.items())
+    final = max(begin, longest.stop - 1)
+    while final < passage.regular and matrix.items() >= _rows(walk, moves, final + 1).items() and moves:
+        final += 1
+    rows: dict[int, Chances] = {begin: _row(now := start)}
+    if is_exact := final - begin <= _MOST_ROWS:
+        for step in range(begin + 1, final + 1):
+            rows[step] = _row(now := walk.stepped(now, step))
     elif len(matrix) <= _MOST_SQUARED:
-        cells = np.array(
-            [[float(each.get(state, 0)) for state in matrix] for each in (row, *matrix.values())]
-        )
-        rows[deadline - 1] = dict(zip(matrix, (cells[0] @ _power(cells[1:], deadline - 1 - begin)).tolist()))
+        cells = np.array([[float(row.get(s, 0)) for s in matrix] for row in (rows[begin], *matrix.values())])
+        rows[final] = dict(zip(matrix, (cells[0] @ _power(cells[1:], final - begin)).tolist()))
     else:
         raise NotApplicable("the chain is too large to list")
-    last = {
-        s: _row(chain.moves_from(s, deadline))[None]
-        for s, p in rows[max(rows)].items()
-        if p and s is not None
-    }
-    last = {state: last[state] for state in chain.moves if last.get(state)}
-    value = row.get(None, Fraction(0)) + sum(row.get(state, 0) * pay for state, pay in last.items())
+    reached = [state for state, chance in rows[final].items() if chance and state is not None]
+    chain = walk.chain(begin, start, dict.fromkeys(reached, Moves()) | moves)
+    last = {s: pay for s in chain.moves if s in reached and (pay := _rest(walk, s, final))}
+    ends = _row(now)
+    value = ends[None] + sum(ends[state] * pay for state, pay in last.items())
     return Step(Stepping(chain, rows, last), goal, value if is_exact else solve().amount())
+
+
+def _rows(walk: Walk, states: Collection[Row], step: int) -> dict[Row, Chances]:
+    return {state: _row(moves) for state, moves in walk.moves(states, step).items()}
+
+
+def _rest(walk: Walk, state: Row, after: int) -> Fraction:
+    """The mean payoff from a state, which the last few steps have to settle."""
+    now = {Move(state, Fraction(0), None): Fraction(1)}
+    for step in range(after + 1, walk.passage.regular + 1):
+        now = walk.stepped(now, step)
+    if open_states(now):
+        raise NotApplicable("no fixed step settles it")
+    return _row(now)[None]
 
 
 def _power(matrix: np.ndarray, exponent: int) -> np.ndarray:
@@ -78,16 +93,16 @@ def _power(matrix: np.ndarray, exponent: int) -> np.ndarray:
 
 @dataclass
 class Stepping(Rule):
-    """p[t + 1](r) = Σ p[t](s) P(s → r). `last` has the mean payoff of the last step from each state."""
+    """p[t + 1](r) = Σ p[t](s) P(s → r). `last` has the mean payoff of what follows each state."""
 
     name = "recursion.steps"
     chain: Chain
-    rows: Mapping[int, Row]
-    last: Mapping[ChainState, Fraction]
+    rows: Mapping[int, Chances]
+    last: Mapping[Row, Fraction]
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         chain, notation, final = self.chain, Notation(self.chain), max(self.rows)
-        states, begin, condition = list(chain.moves), chain.passage.begin, chain.passage.condition
+        states, begin, condition = list(chain.moves), chain.begin, notation.condition
         is_power, is_narrow = len(self.rows) <= final - begin, len(states) <= _MOST_COLUMNS
         if not states:
             return Narration("Forward recursion", "The first steps already settle it.")
@@ -105,7 +120,7 @@ class Stepping(Rule):
             blocks.append(("A run drops out at the first step with ", notation.phrase(condition), "."))
         if is_narrow and notation.places:
             cells: list[list[Inline]] = [
-                [name, *(notation.chance(chain.rows[s].get(r, Fraction(0))) for r in states)]
+                [name, *(notation.chance(chain.row(s).get(r, Fraction(0))) for r in states)]
                 for name, s in zip(labels, states)
                 if chain.moves[s]
             ]
@@ -140,9 +155,7 @@ class Stepping(Rule):
         if isinstance(step.value, Mapping):
             return Narration("Forward recursion", *blocks, "And so on: each probability is what drops out.")
         kind = "chance" if step.question.kind == "probability" else "mean"
-        blocks.append(
-            f"Weigh each state in the last row by the {kind} that one more step gives for what is asked."
-        )
+        blocks.append(f"Weigh each state in the last row by the {kind} of what is asked, from there.")
         row = self.rows[final]
         terms: list[m.Math] = [tell.numeral(row[None])] if row.get(None) else []
         terms += (tell.numeral(row[state]) * notation.chance(pay) for state, pay in self.last.items())

@@ -9,11 +9,13 @@ that is decided.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
+from ponder.core.chains.fixed_steps import FixedSteps, since
 from ponder.core.expressions import (
     COMPARISONS,
     FALSE,
@@ -34,6 +36,7 @@ from ponder.core.expressions import (
     Var,
     conjoin,
     disjoin,
+    evaluate_number,
     names_in,
     negate,
     rewrite,
@@ -42,8 +45,7 @@ from ponder.core.expressions.rewriting import ONE, ZERO, call, is_truth, weighte
 from ponder.core.expressions.steps import current, lag_of, shifted
 from ponder.core.numbers.number_types import Scalar
 from ponder.errors import NotApplicable, QuestionError
-from ponder.inference.chains.fixed_steps import FixedSteps, since
-from ponder.inference.solutions import Outcome
+from ponder.limits import MAX_OUTCOMES
 
 INFINITY = Const(math.inf)
 
@@ -65,11 +67,11 @@ class Monitors:
     """Rewrites expressions over the names of the last state, and of `totals`, `limits` and `shares`.
 
     Those three map a name to the rewards that it stands for: their total, whether that is infinite, and the
-    ratio of their rates in the long run. `values` lists the values of an expression over listed variables.
+    ratio of their rates in the long run.
     """
 
-    def __init__(self, fixed: FixedSteps, values: Callable[[Expr], Sequence[Outcome]]) -> None:
-        self.fixed, self.spec, self.process, self._values = fixed, fixed.spec, fixed.process, values
+    def __init__(self, fixed: FixedSteps) -> None:
+        self.fixed, self.spec, self.process = fixed, fixed.spec, fixed.process
         self.by_name: dict[str, Monitor] = {}
         self.totals: dict[str, str] = {}
         self.limits: dict[str, str] = {}
@@ -83,6 +85,8 @@ class Monitors:
         """As `value`, for the target of a mean: a polynomial in the totals."""
         if is_endless(part):
             match part:
+                case Call("if") if self._as_total(part):
+                    pass  # it is a time
                 case Call("+" | "-" | "neg" | "*", operands):
                     return with_operands(part, list(map(self.quantity, operands)))
                 case Call("/", (top, bottom)):
@@ -116,7 +120,7 @@ class Monitors:
                 return disjoin(self._compared("=", subject, option) for option in options)
             case Call("min", (Const(number=cap), other) | (other, Const(number=cap))) if cap < math.inf:
                 return Call("min", (self._capped(other, cap), Const(cap)))
-            case Call("%", (time, Const(int()) as modulus)) if self._earliest(time) is not None:
+            case Call("%", (time, Const(int()) as modulus)) if self.earliest(time) is not None:
                 return self._at(Call("%", (NOW, modulus)), time, part)
             case Call("%", (Over("count" | "sum") as total, Const() as modulus)):
                 return self._folded(
@@ -147,7 +151,7 @@ class Monitors:
             return call("if", self.known(part), part if truth else negate(part), FALSE)
         if not isinstance(part, (Is, Var, Level)):
             return conjoin(map(self.known, part.operands))
-        monitor = self.by_name.get(current(part.name))
+        monitor = self.by_name.get(self.totals.get(part.name) or current(part.name))
         return monitor.done if monitor else self.fixed.known(part.name)
 
     def is_unbounded(self, part: Expr) -> bool:
@@ -172,7 +176,13 @@ class Monitors:
             case "any" | "all":
                 body = whole.body if whole.op == "any" else negate(whole.body)
                 counts, term, ended = self._range(whole, body)
-                found = _last(self._flag(conjoin([counts, term]), ended))
+                found = _last(
+                    self._flag(
+                        conjoin([counts, term]),
+                        ended,
+                        f"whether {self.shown(conjoin([whole.guard, body]))} has held",
+                    )
+                )
                 return found if whole.op == "any" else negate(found)
             case "mean" if whole.last is None:
                 name, ones = f"#share {len(self.shares)}", Over("count", TRUE, whole.first, None, whole.guard)
@@ -202,8 +212,8 @@ class Monitors:
         """A number and a count or a sum that add up to it. A time counts the steps until it comes."""
         if type(part) is Over and part.op in ("count", "sum"):
             return 0, part
-        if is_endless(part) and (first := self._earliest(part)) is not None:
-            return first, Over("count", TRUE, Const(first), Call("-", (part, ONE)), TRUE)
+        if is_endless(part) and (first := self.earliest(part)) is not None:
+            return first - 1, Over("count", TRUE, Const(first), part, TRUE)
         return None
 
     def _counted(self, part: Expr, cap: Number) -> Expr:
@@ -215,7 +225,7 @@ class Monitors:
 
     def _capped(self, part: Expr, cap: Number) -> Expr:
         """An expression that equals it where it is at most the cap, and elsewhere exceeds the cap too."""
-        terms, constant = _linear(part)
+        terms, constant = linear(part)
         floors = {term: self._least(term, weight) for term, weight in terms.items()}
         if len(terms) == 1 and min(terms.values()) > 0:  # however low it may be, it is compared alone
             floors = dict.fromkeys(terms, 0)
@@ -238,21 +248,36 @@ class Monitors:
 
     def _least(self, term: Expr, weight: Number) -> Number:
         """A lower bound on a multiple of the term. A total has one only if it never falls."""
-        with suppress(NotApplicable):
-            if not (total := self._as_total(term)):
-                return min(weight * value for value in self._values(term))
-            if weight > 0 and (is_truth(total[1].body) or min(self._values(total[1].body)) >= 0):
+        total = self._as_total(term)
+        states = {name: self.spec[name].states for name in names_in(total[1].body if total else term)}
+        if total and is_truth(total[1].body):
+            return weight * total[0] if weight > 0 else -math.inf
+        if not 0 < math.prod(map(len, states.values())) <= MAX_OUTCOMES:
+            return -math.inf
+        worlds = (dict(zip(states, row)) for row in product(*states.values()))
+        with suppress(QuestionError):
+            if not total:
+                return min(weight * evaluate_number(term, world) for world in worlds)
+            if weight > 0 and min(evaluate_number(total[1].body, world) for world in worlds) >= 0:
                 return weight * total[0]
         return -math.inf
 
     def _compared(self, op: str, left: Expr, right: Expr) -> Expr:
+        match left:
+            case Over("min" | "max" as end, body) if (
+                op[0] in "<>" and type(right) is Const and _delay(left) is None
+            ):
+                quantifier = "any" if (end == "max") == (op[0] == ">") else "all"
+                return self._over(
+                    Over(quantifier, Call(op, (body, right)), left.first, left.last, left.guard)
+                )
         if not (self.is_unbounded(left) or self.is_unbounded(right)):
             return Call(op, (self.value(left), self.value(right)))
         if (ordered := self._in_time(op, left, right, self._race)) is not None:
             return ordered
         if {INFINITY, Const(-math.inf)} & {left, right}:
             return Call(op, (self._limit(left), self._limit(right)))
-        terms, _ = _linear(Call("-", (left, right)))
+        terms, _ = linear(Call("-", (left, right)))
         if any(weight < 0 for term, weight in terms.items() if self.is_unbounded(term)):
             op, left, right = MIRRORED[op], right, left
         return Call(op, (self._capped(Call("-", (left, right)), 0), ZERO))
@@ -274,43 +299,56 @@ class Monitors:
     def _reward(self, total: Over, label: str) -> str:
         _, (counts, term, ended) = _aligned(*self._range(total, total.body))
         rule = Call("if", (counts, Call("+", (term, ZERO)), ZERO))
-        return self._add(("reward", rule), lambda _: Monitor(rule, 0, _last(self._flag(ended)), False, label))
+        return self._add(("reward", rule), lambda _: Monitor(rule, 0, self._done(ended), False, label))
 
     # Times
 
-    def _earliest(self, time: Expr) -> int | None:
+    def earliest(self, time: Expr) -> int | None:
         """A lower bound, if it is a whole number of which each step can tell whether it has come."""
         match time:
             case Const(int(step)):
                 return step
             case Over() if (delay := _delay(time)) is not None:
-                first = self._earliest(time.first)
+                first = self.earliest(time.first)
                 return delay + (self.fixed.first + 1 if first is None else first)
             case Var(name) if time != NOW and lag_of(name) is None and self.fixed.known(name) == TRUE:
                 wholes = [state for state in self.spec[name].states if type(state) is int]
                 return min(wholes, default=None) if len(wholes) == len(self.spec[name].states) else None
-            case Call("min" | "max", operands):
-                bounds = [bound for bound in map(self._earliest, operands) if bound is not None]
-                return min(bounds) if len(bounds) == len(operands) else None
+            case Call("min" | "max", times) | Call("if", (_, *times)) if self._can_choose(time):
+                bounds = [bound for bound in map(self.earliest, times) if bound is not None]
+                return min(bounds) if len(bounds) == len(times) else None
             case Call("+" | "-"):
-                terms, offset = _linear(time)
+                terms, offset = linear(time)
                 if list(terms.values()) == [1] and type(offset) is int:
-                    first = self._earliest(*terms)
+                    first = self.earliest(*terms)
                     return None if first is None else first + offset
         return None
 
+    def _can_choose(self, time: Expr) -> bool:
+        """Whether the condition of a time, if it has one, is known before any of its cases can come."""
+        match time:
+            case Call("if", (condition, *times)):
+                firsts = [first for first in map(self.earliest, times) if first is not None]
+                return not is_endless(condition) and self.fixed.birth(condition) <= min(firsts, default=0)
+        return True
+
     def _come(self, time: Expr, offset: Number = 0) -> Expr:
         """The proposition that the time, plus the offset, is no later than the current step."""
-        terms, constant = _linear(time)
+        terms, constant = linear(time)
         if not terms:
             return since(constant + offset)
-        match None if self._earliest(time) is None else next(iter(terms)):
+        match None if self.earliest(time) is None else next(iter(terms)):
+            case Call("if", (condition, *times)):
+                (one, other), holds = map(self._come, times), self._term(condition)
+                cases = Call("if", (other, TRUE, holds)), Call("if", (other, negate(holds), FALSE))
+                come = self._flag(Call("if", (one, *cases)), label=f"whether {self.shown(time)} has come")
+                return shifted(come, -int(constant + offset))
             case Call(op, times):
                 return (disjoin if op == "min" else conjoin)(self._come(t, constant + offset) for t in times)
             case Over() as stop:
-                return shifted(
-                    self._flag(*self._range(stop, TRUE)[::2]), -int(constant + offset + (_delay(stop) or 0))
-                )
+                counts, _, ended = self._range(stop, TRUE)
+                come = self._flag(counts, ended, f"whether {self.shown(stop)} has come")
+                return shifted(come, -int(constant + offset + (_delay(stop) or 0)))
         if _moves(time):
             raise NotApplicable(
                 f"a range or an index that depends on the step, {self.shown(time)}, has no end"
@@ -323,10 +361,10 @@ class Monitors:
         """A comparison of two times. `before(a, c, b)` is to say that a + c < b."""
         if left == INFINITY:
             op, left, right = MIRRORED[op], right, left
-        terms, offset = _linear(left if right == INFINITY else Call("-", (left, right)))
+        terms, offset = linear(left if right == INFINITY else Call("-", (left, right)))
         scale = max(map(abs, terms.values()), default=1)
         sides = {weight / Fraction(scale): term for term, weight in terms.items()}
-        is_timed = all(term == NOW or self._earliest(term) is not None for term in terms)
+        is_timed = all(term == NOW or self.earliest(term) is not None for term in terms)
         if not (is_timed and len(sides) == len(terms) and sides.keys() <= {1, -1} and abs(offset) < math.inf):
             return None
         if right == INFINITY and list(sides) != [1]:
@@ -343,9 +381,14 @@ class Monitors:
         return disjoin([less, more]) if op in ("<", ">", "!=") else conjoin([negate(less), negate(more)])
 
     def _race(self, one: Expr, lead: Number, other: Expr) -> Expr:
+        if (
+            type(one) is Const and type(other) is not Const
+        ):  # so that a run that goes on has nothing to remember
+            return negate(self._race(other, -lead - 1, one))
         delay = lead if type(other) is not Const else 0
+        label = f"whether {self.shown(call('+', one, Const(lead)))} has come before {self.shown(other)}"
         first, second = self._come(one, delay), self._come(other, delay - lead)
-        return _last(self._flag(conjoin([first, negate(second)]), second))
+        return _last(self._flag(conjoin([first, negate(second)]), second, label))
 
     def _before_now(self, one: Expr, lead: Number, other: Expr) -> Expr:
         return negate(self._come(other, -lead)) if one == NOW else self._come(one, lead + 1)
@@ -353,9 +396,8 @@ class Monitors:
     def _clock(self, modulus: Expr | None) -> Expr:
         def monitor(so_far: Expr) -> Monitor:
             step = Call("if", (since(self.fixed.first + 1), Call("+", (so_far, ONE)), NOW))
-            return Monitor(
-                Call("%", (step, modulus)) if modulus else step, 0, FALSE, False, "the number of the step"
-            )
+            label = "the number of the step" + f" modulo {modulus}" * bool(modulus)
+            return Monitor(Call("%", (step, modulus)) if modulus else step, 0, FALSE, False, label)
 
         return Var(self._add(("clock", modulus), monitor))
 
@@ -363,8 +405,8 @@ class Monitors:
         once = Over("at", body, time, time, TRUE)
         came = self._flag(*self._range(once, TRUE)[::2])
         blank = self.fixed.blank(body.name) if type(body) is Var else False if is_truth(body) else 0
-        found = self._folded(once, lambda _, term: term, blank=blank, label=self.shown(whole), ended=came)
-        step, first, earliest = self.shown(time), self._beginning(once), self._earliest(time)
+        found = self._folded(once, lambda _, term: term, blank=blank, label=self.shown(whole))
+        step, first, earliest = self.shown(time), self._beginning(once), self.earliest(time)
         is_early = earliest is None or earliest < first
         gap = self._gap(
             f"{self.shown(whole)} has no value if {step} never comes"
@@ -405,28 +447,33 @@ class Monitors:
             )
             return shifted(Call("if", (self.known(found), found, gap)), 1) if names_in(found) else found
         match part:
-            case Call(op, (left, right)) if op in COMPARISONS and NOW in _linear(Call("-", (left, right)))[0]:
+            case Call(op, (left, right)) if op in COMPARISONS and NOW in linear(Call("-", (left, right)))[0]:
                 if (ordered := self._in_time(op, left, right, self._before_now)) is not None:
                     return ordered
             case Call("in", (subject, *options)) if subject == NOW:
                 return disjoin(self._term(Call("=", (subject, option))) for option in options)
-            case Call("%", (step, Const(int()) as modulus)) if _linear(step)[0] == {NOW: 1}:
-                return Call("%", (Call("+", (self._clock(modulus), Const(_linear(step)[1]))), modulus))
+            case Call("%", (step, Const(int()) as modulus)) if linear(step)[0] == {NOW: 1}:
+                return Call("%", (Call("+", (self._clock(modulus), Const(linear(step)[1]))), modulus))
             case Over() | At():
                 raise NotApplicable(f"{self.shown(part)} depends on the step of the range that it is in")
         return self._clock(None) if part == NOW else with_operands(part, list(map(self._term, part.operands)))
 
-    def _flag(self, condition: Expr, ended: Expr = FALSE) -> Expr:
+    def _flag(self, condition: Expr, ended: Expr = FALSE, label: str = "") -> Expr:
         """The proposition that the condition has held at some step so far."""
         if condition == FALSE:
             return FALSE
         ahead, (condition, ended) = _aligned(condition, ended)
 
         def monitor(so_far: Expr) -> Monitor:
-            done = disjoin([so_far, _last(self._flag(ended))])
-            return Monitor(disjoin([so_far, condition]), False, done, True, "what has happened so far")
+            done = disjoin([so_far, self._done(ended)])
+            return Monitor(disjoin([so_far, condition]), False, done, True, label or "what has happened")
 
         return shifted(Is(self._add((condition, ended), monitor), (True,)), ahead)
+
+    def _done(self, ended: Expr) -> Expr:
+        """That the state shows a range to have ended: at once if it can, or else a step later."""
+        is_foreseen = all(name == NOW.name or lag_of(name) for name in names_in(ended))
+        return ended if is_foreseen else _last(self._flag(ended))
 
     def _folded(
         self,
@@ -436,17 +483,20 @@ class Monitors:
         blank: Value = 0,
         cap: Number = math.inf,
         label: str = "",
-        ended: Expr = FALSE,
     ) -> Expr:
         """The last value of a monitor that combines its value so far with each term and the `others`."""
-        counts, term, past = self._range(whole, whole.body)
-        _, (counts, ended, *operands) = _aligned(counts, disjoin([ended, past]), term, *others)
+        counts, term, ended = self._range(whole, whole.body)
+        _, (counts, ended, *operands) = _aligned(counts, ended, term, *others)
 
         def monitor(so_far: Expr) -> Monitor:
             is_full = Call(">", (so_far, Const(cap))) if cap < math.inf else FALSE
             rule = Call("if", (counts, combine(so_far, *operands), so_far))
             return Monitor(
-                rule, blank, disjoin([_last(self._flag(ended)), is_full]), True, label or self.shown(whole)
+                rule,
+                blank,
+                disjoin([self._done(ended), is_full]),
+                True,
+                f"{label or self.shown(whole)} so far",
             )
 
         return _last(Var(self._add((counts, ended, combine(NOW, *operands), cap), monitor)))
@@ -476,7 +526,7 @@ def _moves(part: Expr) -> bool:
     return _moves(part.time) if type(part) is At else any(map(_moves, part.operands))
 
 
-def _linear(part: Expr) -> tuple[dict[Expr, Scalar], Scalar]:
+def linear(part: Expr) -> tuple[dict[Expr, Scalar], Scalar]:
     """The weight of each term of a sum, and its constant."""
     terms: dict[Expr, Number] = {}
     constant: Number = 0
@@ -490,7 +540,7 @@ def _linear(part: Expr) -> tuple[dict[Expr, Scalar], Scalar]:
 
 def _delay(whole: Over) -> int | None:
     """The c of a stopping time `min(t + c for t in ...)`."""
-    terms, delay = _linear(whole.body)
+    terms, delay = linear(whole.body)
     return delay if whole.op == "min" and terms == {NOW: 1} and type(delay) is int else None
 
 

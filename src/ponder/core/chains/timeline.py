@@ -8,6 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ponder.core.chains.fixed_steps import since
+from ponder.core.chains.monitors import Monitors
+from ponder.core.chains.transitions import Assignment, Gaps, Transition, parents_of
 from ponder.core.expressions import (
     NOW,
     Call,
@@ -26,11 +29,6 @@ from ponder.core.expressions.rewriting import parts_of
 from ponder.core.expressions.steps import at_step, current, lag_of, shifted
 from ponder.core.model import Defined, Variable
 from ponder.errors import TooLarge
-from ponder.inference.chains.draws import parents_of
-from ponder.inference.chains.fixed_steps import since
-from ponder.inference.chains.monitors import Monitors
-from ponder.inference.chains.readings import with_readings
-from ponder.inference.chains.transition import Assignment, Transition
 from ponder.limits import MAX_STATE_NAMES
 
 
@@ -62,6 +60,7 @@ class Timeline:
         self.rewards = [
             each.variable.name for each in self._watchers if each.variable.name in self._rewarded()
         ]
+        self.is_endless = bool(self._watchers)  # or else the last stretch changes nothing
         self._add_fixed_steps()
         if sum(self._lags.values()) > MAX_STATE_NAMES:
             raise TooLarge(
@@ -82,8 +81,7 @@ class Timeline:
         ]
 
     def stretches(self) -> Iterator[tuple[Transition, float]]:
-        """Each transition, with the number of steps that it lasts. Without monitors, the last is not
-        needed."""
+        """Each transition, with the number of steps that it lasts."""
         fixed, process = self.fixed, self.process
         located = filter(None, map(process.locate, fixed.intervened))
         single = {fixed.first, *fixed.variables, *fixed.factors, *(step for _, step in located)}
@@ -95,7 +93,7 @@ class Timeline:
                 case Call(">=", (now, Const(int(step)))) if names_in(now) == (NOW.name,):
                     cuts.add(step - int(evaluate_number(now, {NOW.name: 0})))
         steps = sorted(step for step in cuts if step >= fixed.first)
-        for step, end in zip(steps, [*steps[1:], math.inf] if self._watchers else steps[1:]):
+        for step, end in zip(steps, [*steps[1:], math.inf]):
             yield self.transition(step), end - step
 
     def transition(self, step: int) -> Transition:
@@ -109,8 +107,15 @@ class Timeline:
             name: name for name in carried if fixed.deaths[name] > fixed.births[name] or name in fixed.static
         }
         labels = {name: self._label(name) for name in (*handed.values(), *self.rewards)}
-        ordered, factors = with_readings(ordered, fixed.factors.get(step, ()), labels)
+        factors = fixed.factors.get(step, ())
         return Transition(step, ordered, handed, factors, self.rewards, self.monitors.reasons, labels)
+
+    def idle(self, state: Gaps) -> set[str]:
+        """The families that nothing needs any more, from a state on."""
+        for guard in self._guards:
+            assert isinstance(guard.cpd, Defined)
+            state[guard.name] = state.value(guard.cpd.expression)
+        return {each.variable.name for each in self._drawn if not state.value(each.guard)}
 
     def _rewarded(self, *names: str) -> set[str]:
         monitors = self.monitors
