@@ -77,11 +77,17 @@ def as_frame(job: TableJob) -> object:
     return extended(job.table.frame, kept, dict(zip(job.headings, joined)))
 
 
+def _spelt(column: np.ndarray) -> Sequence[object] | np.ndarray:
+    """With truths as a model spells them."""
+    if column.dtype == object:
+        return [str(cell).lower() if isinstance(cell, bool) else cell for cell in column.tolist()]
+    return np.where(column, "true", "false") if column.dtype == bool else column
+
+
 def _write_csv(job: TableJob, scored: Scored, path: Path | None) -> None:
     with writing_sheet(path, job.header) as sheet:
         for chunk, columns in scored:
-            marks = np.where(columns[-1], "true", "false")
-            sheet.write_columns([*(_as_list(chunk.cells(at)) for at in job.passed), *columns[:-1], marks])
+            sheet.write_columns([*(_as_list(chunk.cells(at)) for at in job.passed), *map(_spelt, columns)])
 
 
 def _json_lines(job: TableJob, scored: Scored) -> Iterator[str]:
@@ -114,10 +120,11 @@ def _write_parquet(job: TableJob, scored: Scored, path: Path) -> None:
     arrow, parquet = require("pyarrow", "frames"), require("pyarrow.parquet", "frames")
 
     def array(cells: Cells) -> object:
+        cells = cells.tolist() if isinstance(cells, np.ndarray) and cells.dtype == object else cells
         if isinstance(cells, Sequence):
             return arrow.array(cells, None if any(not isinstance(c, str) for c in cells) else arrow.string())
         if isinstance(cells, np.ndarray):
-            return arrow.array(cells, arrow.string() if cells.dtype == object else None, from_pandas=True)
+            return arrow.array(cells, from_pandas=True)
         return cells.to_arrow()
 
     tables = (

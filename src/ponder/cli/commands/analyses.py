@@ -161,15 +161,22 @@ def run_importance(arguments: Namespace) -> None:
 def configure_score(parser: ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument("cases", metavar="CASES", help="a CSV, Excel or Parquet file")
+    add_scoring(parser, "a variable", "each case's probability")
+    options.add_evidence(parser)
+    options.add_scheduler(parser)
+    options.add_memory(parser)
+
+
+def add_scoring(parser: ArgumentParser, target: str, probability: str) -> None:
+    """The arguments that `score` and `follow` share."""
     parser.add_argument(
-        "targets", metavar="TARGET", nargs="*", default=[], help="a variable, a proposition or E(...)"
+        "targets", metavar="TARGET", nargs="*", default=[], help=f"{target}, a proposition or E(...)"
     )
     parser.add_argument(
         "-o", "--output", metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file; else standard output"
     )
-    options.add_evidence(parser)
     parser.add_argument(
-        "--log-probability", action="store_true", help="add the natural logarithm of each case's probability"
+        "--log-probability", action="store_true", help=f"add the natural logarithm of {probability}"
     )
     options.add_names(parser, "--keep", "columns to copy to the output, and not use as evidence", "COLUMN")
     parser.add_argument(
@@ -177,8 +184,6 @@ def configure_score(parser: ArgumentParser) -> None:
     )
     options.add_names(parser, "--missing", "further cells that mean unobserved", "MARK")
     options.add_json(parser)
-    options.add_scheduler(parser)
-    options.add_memory(parser)
 
 
 def _print_aligned(path: Path, tally: ponder.RowCounts) -> None:

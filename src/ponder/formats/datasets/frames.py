@@ -199,12 +199,20 @@ def parquet_folder(path: str | os.PathLike[str]) -> Dataset:
 def extended(frame: nw.DataFrame, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Foreign:
     """A native frame of some of a Narwhals frame's columns, then new ones in which NaN is a null."""
     native = frame.to_native()
+    # One text that is broadcast down a column would take longer to convert than all the numbers.
+    alike = {name: c[0] for name, c in columns.items() if c.dtype == object and len(c) and c.strides == (0,)}
     if frame.implementation.is_pandas_like():
-        library = nw.get_native_namespace(frame)
-        added = library.DataFrame(columns, index=native.index, copy=False)
+        library, codes = nw.get_native_namespace(frame), np.zeros(len(frame), np.int8)
+        coded = {name: library.Categorical.from_codes(codes, [text]) for name, text in alike.items()}
+        added = library.DataFrame(columns | coded, index=native.index, copy=False)
         return library.concat([native.iloc[:, list(kept)], added], axis=1) if kept else added
-    typed = {name: cells.astype(str) if cells.dtype == object else cells for name, cells in columns.items()}
+    typed = {
+        n: (c.tolist() or c.astype(str)) if c.dtype == object else c
+        for n, c in columns.items()
+        if n not in alike
+    }
     added = nw.from_dict(typed, backend=frame.implementation)
+    added = added.with_columns(nw.lit(text).alias(name) for name, text in alike.items())[list(columns)]
     if gaps := [name for name, cells in columns.items() if cells.dtype == float and np.isnan(cells).any()]:
         added = added.with_columns(added.get_column(name).fill_nan(None) for name in gaps)
     return (nw.concat([frame[:, list(kept)], added], how="horizontal") if kept else added).to_native()

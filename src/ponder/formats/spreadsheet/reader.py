@@ -181,10 +181,9 @@ class Sheet:
     def batches(self) -> Iterator[RowBatch]:
         block, self._first_block = self._first_block, ""
         while block := block or self._blocks.read():
-            batch = self._plain(block) or self._parsed(block)
+            plain = self._plain(block)
+            yield from filter(len, [plain] if plain else self._parsed(block))
             block = ""
-            if len(batch):
-                yield batch
 
     def _plain(self, block: str) -> RowBatch | None:
         if self.delimiter == " " or not self.delimiter.isascii():
@@ -207,7 +206,8 @@ class Sheet:
                 return False
         return True
 
-    def _parsed(self, block: str) -> RowBatch:
+    def _parsed(self, block: str) -> Iterator[RowBatch]:
+        """The rows before a faulty one come before its error, so that a live stream answers them."""
         lines = io.StringIO(block, newline="\n").readlines()
         reader = csv.reader(self._continued(lines), delimiter=self.delimiter, skipinitialspace=True)
         rows, numbers, first = [], [], self._line
@@ -219,12 +219,16 @@ class Sheet:
                 if self._is_data(cells):
                     rows.append(self._fitted(cells, line))
                     numbers.append(line)
+        except DataError:
+            yield ParsedBatch(rows, numbers, 0)
+            raise
         except (csv.Error, EOFError):
+            yield ParsedBatch(rows, numbers, 0)
             hint = 'a quotation mark inside a quoted cell is written twice: ""'
             raise self.error(
                 "a quotation mark is not closed, or a cell is too long", self._line + 1, hint
             ) from None
-        return ParsedBatch(rows, numbers, len(block))
+        yield ParsedBatch(rows, numbers, len(block))
 
     def _continued(self, lines: list[str]) -> Iterator[str]:
         """The lines; and if a quoted cell runs past them, the next block's too, which join the list."""
