@@ -3,14 +3,23 @@
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from typing import NamedTuple
+
+import httpx
 
 
 class Server(NamedTuple):
     address: str
     port: int
     pid: int
+
+    def wait_until_warm(self):
+        """A worker that is compiling is slow, and no limit ends it. In a fresh checkout that takes
+        minutes."""
+        while not httpx.get(self.address + "api/start", timeout=120, trust_env=False).json()["warm"]:
+            time.sleep(0.1)
 
 
 @contextmanager

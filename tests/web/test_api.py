@@ -159,6 +159,9 @@ def test_a_template_makes_a_new_pond_and_keeps_the_rest_of_the_text(api, text, s
         ("pond", "{"),
         ("pond", "[]"),
         ("pond", {"rings": []}),
+        ("pond", {"text": LAMP}),
+        ("pond", {"text": ""}),
+        ("pond", {"text": LAMP, "gold": [1, 1]}),
         ("pond", {"rings": [{"points": [[0, 0], [1, 1], [2, 2]]}]}),
         ("pond", {"rings": [{"points": [[0, 0], [1, 1], [1, 0], [0, 1]]}]}),
         ("pond", {"rings": [{"points": [[0, 0], [1e308, 0], [0, 1e-308]]}], "frame": [0, 0, 0, 0]}),
@@ -220,19 +223,13 @@ def test_uploads_are_limited(api):
     assert api.post("pond", content=bytes(limits.MAX_JSON_BYTES + 1)).json()["type"] == "TooLarge"
 
 
-def wait_until_warm(api):
-    """No limit ends a worker while it compiles, which in a fresh checkout takes minutes."""
-    while not api.get("start").json()["warm"]:
-        time.sleep(0.05)
-
-
 def workers_of(server):
     return [child for child in psutil.Process(server.pid).children() if "spawn_main" in str(child.cmdline())]
 
 
 def test_a_heavy_query_holds_up_no_other_and_ends_when_it_is_abandoned():
     with workbench() as server, client_of(server) as api, ThreadPoolExecutor(1) as thread:
-        wait_until_warm(api)
+        server.wait_until_warm()
         chain = opened(api, CHAIN)
         worker = min(workers_of(server), key=psutil.Process.create_time)
         with client_of(server) as impatient:
@@ -247,9 +244,11 @@ def test_a_heavy_query_holds_up_no_other_and_ends_when_it_is_abandoned():
     assert not psutil.wait_procs(survivors, timeout=20)[1]
 
 
-def test_a_query_stops_at_the_time_limit():
-    with workbench("--time-limit", 2) as server, client_of(server) as api:
-        wait_until_warm(api)
+def test_an_example_is_served_and_a_query_stops_at_the_time_limit():
+    with workbench("dentist", "--time-limit", 2) as server, client_of(server) as api:
+        served = api.get("start").json()["model"]["id"]
+        assert api.post(f"models/{served}/ask", json={"question": "cavity"}).json()["shown"] == "0.2"
+        server.wait_until_warm()
         refusal = opened(api, CHAIN)("ask", **HEAVY).json()
         assert refusal["type"] == "TooLarge" and "2 seconds" in refusal["error"]
         assert opened(api, LAMP)("ask", question="fault").status_code == 200
