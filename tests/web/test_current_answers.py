@@ -84,6 +84,44 @@ def test_corners_stay_exact_between_the_drawing_and_the_text(page):
     expect(page.get_by_label("Corner at 11/3, 3")).to_be_visible()
 
 
+def test_a_drag_answers_the_whole_text_and_changes_it_once(page):
+    rock = "polygon((1, 1), (9, 1), (9, 9), (1, 9))"
+    text = POND.format(rock=rock, question="observe gold.x > 5\nP(blue.x < 5)")
+    upload(page, "mine.prob", text)
+    fraction = page.locator("#pond-answer:not(.stale) .fraction")
+    expect(fraction).to_have_text("= 1/2")
+    page.mouse.move(*pond_pixel(page, 9, 9))
+    page.mouse.down()
+    page.mouse.move(*pond_pixel(page, 5, 5), steps=4)
+    expect(fraction).to_have_text("= 3/4")
+    expect(text_box(page)).to_have_value(text)
+    page.context.set_offline(True)
+    page.mouse.up()
+    expect(text_box(page)).to_have_value(text.replace("(9, 9)", "(5, 5)"))
+    page.keyboard.press("Control+z")
+    expect(page).to_have_title("mine.prob · Ponder")
+
+
+def test_the_page_and_the_api_write_a_pond_alike(page):
+    corners = [[1, 1], [9.5, 1], ["17/3", 9]]
+    rings = [{"points": corners, "hole": hole} for hole in (False, False)]
+    rings += [{"points": [[5, 2], [6, 2], [5, 3]], "hole": hole} for hole in (True, True, False)]
+    scene = {"rings": rings, "gold": [4, 2], "premise": "north", "conclusion": "west"}
+    written = page.request.post(page.url + "api/pond", data=scene).json()["text"]
+    template = POND.format(rock="|rock|", question="\n|question|").split("|")
+    script = "async (scene) => (await import('./js/pond/text.js')).pondText(scene)"
+    assert page.evaluate(script, scene | {"template": template}) == written
+
+
+def test_a_busy_server_is_no_error_in_the_text(page):
+    busy = {"error": "too many requests are waiting", "type": "Busy"}
+    page.route("**/models?*", lambda route: route.fulfill(status=503, json=busy), times=1)
+    write(page, "a ~ chance(0.25)")
+    expect(page.locator("#model-status")).to_contain_text("Not checked")
+    page.get_by_text("Check again").click()
+    expect(state(page, "a")).to_contain_text("25.0%")
+
+
 def test_the_pond_and_the_list_follow_the_open_model(page):
     question = "P(blue west of gold | blue north of gold)"
     upload(page, "mine.prob", POND.format(rock="polygon((1, 1), (9, 1), (1, 9))", question=question))

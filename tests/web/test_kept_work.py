@@ -15,6 +15,7 @@ from tests.web.pages import (
     second_tab,
     state,
     text_box,
+    upload,
     write,
 )
 from tests.web.running import workbench
@@ -52,7 +53,9 @@ def test_a_tab_that_missed_a_change_does_not_overwrite_it(page):
     other = second_tab(page)
     page.evaluate("BroadcastChannel.prototype.postMessage = () => {}")
     text_box(page).fill("unseen ~ chance(0.5)")
+    expect(state(page, "unseen")).to_contain_text("50.0%")
     text_box(other).fill("later ~ chance(0.5)")
+    expect(other.locator("#banner")).to_contain_text('kept as "asia edited (other tab)"')
     pick(other, "asia edited (other tab)")
     expect(text_box(other)).to_have_value("unseen ~ chance(0.5)")
 
@@ -103,13 +106,20 @@ def test_files_and_their_evidence_outlast_the_server_and_edits_on_the_disk(conte
         other.set_input_files("#file", opened)
         state(other, "xray").click()
         expect(state(other, "lung")).to_contain_text("48.9%")
+        staying = second_tab(other)
+        upload(staying, "toss.prob", COIN)
+        expect(state(staying, "win")).to_contain_text("45.0%")
     opened.unlink()
     served.write_text(COIN.replace("0.9", "0.7"))
     other.goto("about:blank")
     state(page, "win", 1).click(button="right")
     expect(page.locator("#offline")).to_be_visible()
     page.click("#undo")
+    state(staying, "coin", 1).click()
+    expect(staying.locator("#evidence-status")).to_contain_text("does not answer")
     with workbench(served, port=first.port):
+        state(staying, "coin").click()
+        expect(state(staying, "win")).to_contain_text("90.0%")
         expect(state(page, "win")).to_contain_text("70.0%")
         expect(page.locator("#banner")).to_contain_text("coin.prob has changed")
         page.reload()
@@ -146,7 +156,53 @@ def test_findings_are_kept_with_their_model_and_every_change_is_undone(page):
     expect(page.locator("#redo")).to_be_disabled()
 
 
-def test_full_storage_is_reported_and_the_user_is_asked_before_leaving(page):
+def test_undoing_a_draft_keeps_the_evidence_that_its_base_has_had_since(page):
+    write(page, COIN)
+    pick(page, "asia")
+    state(page, "xray").click()
+    pick(page, "asia edited")
+    page.click("#undo")
+    expect(state(page, "lung")).to_contain_text("48.9%")
+    page.click("#redo")
+    expect(text_box(page)).to_have_value(COIN)
+
+
+def test_undoing_in_a_small_box_stops_when_it_is_empty(page):
+    write(page, COIN)
+    page.click("#tab-question")
+    page.keyboard.type("P(")
+    for _ in range(4):
+        page.keyboard.press("Control+z")
+    expect(page.locator("#question-box textarea")).to_have_value("")
+    expect(text_box(page)).to_have_value(COIN)
+
+
+def test_files_of_one_name_are_told_apart(page):
+    for text, name in [(COIN, "coin"), (COIN.replace("0.9", "0.7"), "coin 2"), (COIN, "coin")]:
+        upload(page, "coin.prob", text)
+        expect(page).to_have_title(f"{name}.prob · Ponder")
+    page.reload()
+    pick(page, "coin 2.prob")
+    expect(state(page, "win")).to_contain_text("35.0%")
+
+
+def test_the_page_works_in_a_browser_that_blocks_its_storage(browser, chromium, server, tmp_path):
+    (tmp_path / "Default").mkdir()
+    settings = {"profile": {"default_content_setting_values": {"cookies": 2}}}
+    (tmp_path / "Default" / "Preferences").write_text(json.dumps(settings))
+    with browser.browser_type.launch_persistent_context(tmp_path, executable_path=chromium) as context:
+        [page] = context.pages
+        page.goto(server.address)
+        expect(state(page, "lung")).to_contain_text("5.5%")
+        write(page, COIN)
+        expect(page.locator("#model-status")).to_contain_text("no errors.Your edits are not stored")
+        assert not page.page_errors()
+
+
+def test_full_storage_is_reported_and_the_user_is_asked_before_leaving(context, server):
+    page = context.new_page()
+    page.goto(server.address)
+    expect(state(page, "lung")).to_contain_text("5.5%")
     devtools = page.context.new_cdp_session(page)
     devtools.send("Storage.overrideQuotaForOrigin", {"origin": page.url.rstrip("/"), "quotaSize": 1})
     page.evaluate("""() => { for (let size = 2 ** 22; size >= 1; size /= 2)

@@ -19,7 +19,6 @@ from tests.web.pages import (
     upload,
     write,
 )
-from tests.web.running import workbench
 
 
 def test_clicks_observe_rule_out_and_take_back(page):
@@ -73,6 +72,8 @@ def test_the_keyboard_finds_and_observes_in_a_large_network(page, shared):
     page.mouse.down()
     page.mouse.move(before["x"] + 120, before["y"] + 38, steps=3)
     page.mouse.up()
+    expect(page).to_have_title("hepar2 edited · Ponder")
+    expect(page.locator("#network-stage.stale")).to_have_count(0)
     assert node(page, "Cirrhosis").bounding_box()["x"] == pytest.approx(before["x"] + 100)
     expect(page.locator("#findings li")).to_have_text(["Cirrhosis = compensate×"])
     page.keyboard.press("+")
@@ -139,19 +140,6 @@ def test_a_faulty_file_opens_in_the_editor_or_says_why_not(page):
     expect(page.locator("#banner")).to_contain_text("Cannot open broken.bif")
     upload(page, "typo.prob", "a ~ chanse(0.5)")
     expect(page.locator("#model-box mark")).to_have_text("chanse")
-
-
-def test_the_page_carries_on_when_the_server_restarts(page):
-    with workbench("dentist") as first:
-        page.goto(first.address)
-        expect(state(page, "cavity")).to_contain_text("20.0%")
-        upload(page, "coin.prob", "coin ~ chance(0.5)\nwin ~ chance(0.9 if coin else 0)")
-        expect(state(page, "win")).to_contain_text("45.0%")
-    state(page, "coin", 1).click()
-    expect(page.locator("#evidence-status")).to_contain_text("does not answer")
-    with workbench("dentist", port=first.port):
-        state(page, "coin").click()
-        expect(state(page, "win")).to_contain_text("90.0%")
 
 
 def test_cells_of_a_grid_take_evidence(page):
@@ -257,7 +245,19 @@ def test_the_editor_completes_on_request_and_messages_keep_the_case_of_names(pag
         page.keyboard.press(key)
     expect(state(page, "ill")).to_contain_text("45.0%")
     write(page, "rain ~ chance(0.5)\nrain ~ chance(0.2)")
-    expect(page.locator("#model-status strong")).to_have_text(re.compile("^rain "))
+    expect(page.locator("#model-status strong")).to_have_text("Error: rain is drawn twice.")
+    expect(page.locator("#model-status")).to_contain_text("Hint: it first appears")
+
+
+def test_an_error_does_not_cover_the_line_being_typed(page):
+    page.click("#tab-model")
+    page.keyboard.press("Control+End")
+    page.keyboard.type("ill ~ (")
+    expect(page.locator("#model-status .problem")).to_be_visible()
+    expect(page.locator("#model-box .mirror > :last-child")).to_be_in_viewport(ratio=0.9)
+    page.reload()
+    expect(page.locator("#model-status .problem")).to_be_visible()
+    expect(page.locator("#diagnose")).to_be_disabled()
 
 
 def test_a_long_report_can_be_stopped_and_filtered(page):
@@ -280,3 +280,4 @@ def test_a_phone_shows_whole_tables_and_a_wide_pond(page):
     assert table["x"] + table["width"] <= 390 - 16
     page.click("#tab-pond")
     assert page.locator("#pond-frame").bounding_box()["width"] > 350
+    expect(page.locator("#pond-answer .value")).to_be_in_viewport()

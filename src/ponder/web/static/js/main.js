@@ -22,6 +22,7 @@ import "./pond/view.js";
 import "./question/view.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
+let emptiedBox = null;
 
 function showView() {
   document.body.dataset.view = state.view;
@@ -48,9 +49,9 @@ function stepTabs(event) {
   next.focus();
 }
 
-/** Undo or Redo, if the keys ask for it. A small box with something typed in it keeps the browser's own. */
+/** Undo or Redo, if the keys ask for it. A small box with something typed in it, or just taken out, keeps the browser's own. */
 function historyCommand({ ctrlKey, metaKey, shiftKey, altKey, key, target, defaultPrevented }) {
-  const isBoxInUse = target.matches(".field textarea, input:not([type=checkbox])") && target.value !== "";
+  const isBoxInUse = target.matches(".field textarea, input:not([type=checkbox])") && (target.value !== "" || target === emptiedBox);
   if (!(ctrlKey || metaKey) || altKey || defaultPrevented || isBoxInUse) return null;
   return { z: shiftKey ? redo : undo, y: ctrlKey && redo }[key.toLowerCase()];
 }
@@ -112,6 +113,7 @@ for (const tab of tabs) {
   tab.addEventListener("keydown", stepTabs);
 }
 addEventListener("keydown", (event) => state.work && shortcut(event));
+addEventListener("input", ({ target }) => (emptiedBox = target.value ? null : target));
 byId("undo").addEventListener("click", undo);
 byId("redo").addEventListener("click", redo);
 byId("theme").addEventListener("click", switchTheme);

@@ -33,13 +33,13 @@ export async function call(path, body, signal) {
 }
 
 /** Whether the server never got to judge the request. */
-export const isInterruption = ({ type }) => type === "Disconnected" || type === "Stopped";
+export const isInterruption = ({ type }) => ["Disconnected", "Stopped", "Busy", "Failure"].includes(type);
 
 /** What a fault in the model means for anything that is asked of it. */
 export function unreadable(fault) {
   if (isInterruption(fault)) return fault;
   const line = fault.place?.line ? ` in line ${fault.place.line}` : "";
-  return new Refusal({ error: `The model has an error${line}`, hint: fault.message, type: "Unreadable", cause: fault });
+  return new Refusal({ error: `The model has an error${line}: ${fault.message}`, hint: fault.hint, type: "Unreadable" });
 }
 
 function noted(edition, description) {

@@ -16,6 +16,7 @@ export class Computed {
   #lane;
   #opening;
   #key;
+  #round = 0;
   #timer;
   #fading = null;
   #isDue = true;
@@ -31,7 +32,7 @@ export class Computed {
   refresh() {
     if (!state.work) return;
     const { inputs, when, pause, waitsForModel } = this.#parts;
-    const key = JSON.stringify([state.opening, state.work.edition, inputs(), waitsForModel && [isRead(), !state.fault]]);
+    const key = JSON.stringify([this.#round, state.opening, state.work.edition, inputs(), waitsForModel && [isRead(), !state.fault]]);
     if (key !== this.#key) this.#outdate(key);
     const isDue = this.#isDue || (this.#wasCutOff && !state.offline);
     if (!isDue || !when() || (waitsForModel && !isRead())) return;
@@ -42,7 +43,7 @@ export class Computed {
 
   /** Work it out afresh, even if nothing has changed. */
   again() {
-    this.#key = null;
+    this.#round++;
     this.refresh();
   }
 

@@ -1,8 +1,9 @@
 /** Notices when the server goes, comes back, or has been started on a new version of its file. */
 import { call } from "./api.js";
-import { announce, byId, debounced } from "./dom.js";
+import { byId, debounced } from "./dom.js";
 import { state, update, watch } from "./store.js";
 import { keep, newWork } from "./works.js";
+import { announceNewVersion } from "./workspace.js";
 
 const RETRY_PAUSE = 1000;
 
@@ -15,9 +16,7 @@ export async function copyServedFile(server = state.server) {
   const bytes = await call(`models/${edition}/file`);
   const known = state.works.get(id);
   keep({ ...(known ?? newWork("file", edition, name)), id, edition }, bytes);
-  if (known?.edition && known.edition !== edition) {
-    announce({ message: `${name} has changed on the disk`, hint: "The list now has its new version. Your evidence and drafts are kept." });
-  }
+  if (known?.edition && known.edition !== edition) announceNewVersion(known);
 }
 
 async function reconnect() {

@@ -26,9 +26,14 @@ export const link = (words, onclick) => html("button", { class: "link", onclick 
 export const option = (value, words = value) => html("option", { value }, words);
 export const waiting = (words) => html("p", { class: "row muted" }, html("span", { class: "spinner" }), words);
 
-/** The server's messages keep their case, since one may begin with a variable's name. */
+/** The server's words may begin with a name, whose case matters, so they get a label and not a capital. */
+const sentence = (label, words) => (/^\p{Lu}/u.test(words) ? "" : `${label}: `) + words + (/[.?!]$/.test(words) ? "" : ".");
+
+export const note = (words) => words && muted(sentence("Note", words));
+
 export function problem({ message, hint }, ...more) {
-  return html("div", { class: "problem", role: "alert" }, html("strong", {}, message), hint && html("p", {}, hint), more);
+  const parts = [html("strong", {}, sentence("Error", message)), hint && html("p", {}, sentence("Hint", hint))];
+  return html("div", { class: "problem", role: "alert" }, parts, more);
 }
 
 /** HTML that the library rendered and escaped, with its style sheet kept apart from the page's. */

@@ -48,5 +48,5 @@ async function moveAll() {
   }
 }
 
-/** `load` comes first, and tabs that open together take turns, so that nothing is moved twice. */
-export const migrateAfter = (load) => navigator.locks.request("ponder", () => load().then(moveAll));
+/** `load` comes first, and tabs that open together take turns, so that nothing is moved twice. Blocked storage has no locks. */
+export const migrateAfter = (load) => (keysAfter("").length ? navigator.locks.request("ponder", () => load().then(moveAll)) : load());

@@ -8,6 +8,7 @@ const database = new Promise((resolve, reject) => {
   request.onsuccess = () => resolve(request.result);
   request.onerror = () => reject(request.error);
 });
+database.catch(() => {}); // each use reports it
 
 /** Do all that `act(works, files)` asks of the two tables, or none of it. Gives the result of the request that it returns. */
 export async function transact(mode, act) {

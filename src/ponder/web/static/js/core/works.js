@@ -7,6 +7,7 @@
  * - `pond`, the scene that the text was written from, if it was drawn;
  * - `evidence`, and the last `question`.
  */
+import { announce } from "./dom.js";
 import { transact } from "./storage.js";
 import { state, update } from "./store.js";
 
@@ -18,12 +19,15 @@ const seenEditions = new Set();
 export const newWork = (kind, key, name, more = {}) =>
   ({ id: `${kind}:${key}`, kind, name, edition: key, text: null, format: "prob", pond: null, evidence: [], question: "", ...more });
 
-export function newDraft(stem, more) {
-  const taken = [...state.works.values()].map(({ kind, name }) => kind === "draft" && name);
-  let name = stem;
-  for (let number = 2; taken.includes(name); number++) name = `${stem} ${number}`;
-  return newWork("draft", crypto.randomUUID(), name, more);
+/** A name that no other work of that kind has. */
+export function freeName(kind, stem, ending = "") {
+  const taken = [...state.works.values()].map((work) => work.kind === kind && work.name);
+  let name = stem + ending;
+  for (let number = 2; taken.includes(name); number++) name = `${stem} ${number}${ending}`;
+  return name;
 }
+
+export const newDraft = (stem, more) => newWork("draft", crypto.randomUUID(), freeName("draft", stem), more);
 
 export const stemOf = ({ name }) => name.replace(/(\.\w+)?(\.gz)?$/, "") || "model";
 
@@ -34,6 +38,11 @@ function list(id, work) {
   else works.delete(id);
   seenEditions.add(work?.edition);
   update({ works, ...(work && id === state.work?.id && { work }) });
+}
+
+function rescue(draft) {
+  keep(draft);
+  announce({ message: "Another tab changed this model at the same time", hint: `Its text is kept as "${draft.name}".` });
 }
 
 /** Whether the browser stored it. A text that another tab wrote, and this one never saw, becomes a draft of its own. */
@@ -49,7 +58,7 @@ async function store(id, work) {
   unsaved.set(id, work);
   try {
     const { name, text, format, edition, pond, evidence } = (await transact("readwrite", write)) ?? {};
-    if (text && !seenEditions.has(edition)) keep(newDraft(`${name} (other tab)`, { text, format, pond, evidence }));
+    if (text && !seenEditions.has(edition)) rescue(newDraft(`${name} (other tab)`, { text, format, pond, evidence }));
   } catch {
     update({ unkept: [...new Set([...state.unkept, id])] });
     return false;
@@ -57,7 +66,7 @@ async function store(id, work) {
   if (unsaved.get(id) === work) unsaved.delete(id);
   if (unsavedFiles.get(id) === file) unsavedFiles.delete(id);
   otherTabs.postMessage(id);
-  update({ unkept: state.unkept.filter((other) => other !== id) });
+  if (state.unkept.includes(id)) update({ unkept: state.unkept.filter((other) => other !== id) });
   return true;
 }
 

@@ -64,13 +64,15 @@ export function replaceEvidence(evidence) {
 
 export const keepQuestion = (question) => question !== state.work.question && keep({ ...state.work, question });
 
+/** The base of a draft comes back as it is now: it may have been given other evidence since. */
 function travel(from, to) {
   const step = from.pop();
   const work = step?.kind === "draft" ? step : state.works.get(step?.id); // a file may have changed or gone since
   history().gesture = null;
   if (!work) return;
   to.push(state.work);
-  become({ ...work, evidence: step.evidence, question: state.work.question });
+  const { evidence } = work.id === state.work.id ? step : work;
+  become({ ...work, evidence, question: state.work.question });
 }
 
 export const undo = () => travel(history().past, history().future);
@@ -87,13 +89,19 @@ export function discard() {
   drop(work.id);
 }
 
+export function announceNewVersion({ name }) {
+  announce({ message: `The file ${name} has changed on the disk`, hint: "The list now has its new version. Your evidence and drafts are kept." });
+}
+
 watch(["readEdition"], () => isRead() && awaitingRead.splice(0).forEach((resolve) => resolve()));
 
 // Another tab's change is a step here too, or Undo would silently take it back along with this tab's own.
 followOtherTabs((before, after) => {
   if (!after && before.id === state.work?.id) {
     leave(before);
-    announce({ message: `"${before.name}" was discarded in another tab` });
+    announce({ message: `The model "${before.name}" was discarded in another tab` });
+  } else if (after?.kind === "file" && before.edition && before.edition !== after.edition) {
+    announceNewVersion(after);
   } else if (after && (before.text !== after.text || !isSameEvidence(before.evidence, after.evidence))) {
     record(before, "another tab");
     update({ gesture: "another tab" });

@@ -3,7 +3,7 @@ import { Refusal, describeFile } from "../core/api.js";
 import { announce, byId, fill, html, option } from "../core/dom.js";
 import { Lane } from "../core/lane.js";
 import { state, watch } from "../core/store.js";
-import { keep, newWork, stemOf } from "../core/works.js";
+import { freeName, keep, newWork, stemOf } from "../core/works.js";
 import { open, openDraft } from "../core/workspace.js";
 import { isDataSet, offerCases } from "../edit/learning.js";
 
@@ -35,8 +35,10 @@ function openModel(file) {
     return [await describeFile(file.name, bytes, signal), bytes];
   };
   const opened = ([{ id }, bytes]) => {
-    const work = newWork("file", id, file.name);
-    keep(state.works.get(work.id) ?? work, bytes);
+    const [, stem, ending] = file.name.match(/^(.*?)((?:\.\w+)?(?:\.gz)?)$/s);
+    const known = [...state.works.values()].find(({ kind, edition }) => kind === "file" && edition === id);
+    const work = known ?? newWork("file", id, freeName("file", stem, ending));
+    keep(work, bytes);
     open(work.id);
   };
   announce(null);

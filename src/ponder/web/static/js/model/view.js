@@ -1,7 +1,7 @@
 /** The model's text. The first keystroke makes a draft, which the browser keeps; no file is ever changed. */
 import { callModel, callWork, isInterruption } from "../core/api.js";
 import { complete } from "../core/completion.js";
-import { announce, byId, debounced, fill, html, link, muted, problem, save } from "../core/dom.js";
+import { announce, byId, debounced, fill, html, link, muted, note, problem, save } from "../core/dom.js";
 import { Editor } from "../core/editor.js";
 import { Lane } from "../core/lane.js";
 import { suggestNames } from "../core/names.js";
@@ -29,6 +29,8 @@ const endTypingSoon = debounced(() => (typing = Symbol("typing")), UNDO_PAUSE);
 /** Any but a .prob draft has its text from the server: null until then, and if it is too large to show unasked. */
 const currentText = () => (state.work.format === "prob" ? state.work.text : null) ?? (isRead() && !state.fault ? state.model.text : null);
 
+const showCaret = () => editor.caretLine.scrollIntoView({ block: "nearest" });
+
 function showText() {
   const [text, isOpening] = [currentText(), shownFor !== state.opening];
   byId("model-as-text").hidden = text !== null || !isRead() || Boolean(state.fault);
@@ -40,7 +42,7 @@ function showText() {
   editor.revise(text);
   shownFor = state.opening;
   if (isOpening) editor.input.setSelectionRange(0, 0);
-  if (isOpening || document.activeElement === editor.input) editor.caretLine.scrollIntoView({ block: "nearest" });
+  if (isOpening || document.activeElement === editor.input) showCaret();
 }
 
 function showDiscard() {
@@ -56,10 +58,8 @@ function verdict() {
   const place = error?.place?.line && error.place;
   editor.mark(isRead() ? place : null);
   if (!isRead() || !(error || readings?.edition === state.work.edition)) return muted("Checking…");
-  const isBlank = ({ name }) => readings.faces.get(name)?.caption === "";
-  if (!error && model.variables.some(isBlank)) return problem({ message: "Some variables cannot be shown", hint: readings.notes.join(" ") });
-  if (!error) return [muted(`${model.endless ? "A model without end" : counted(model.variables.length, "variable")}, no errors.`), model.notices.map(muted)];
-  if (isInterruption(error)) return [muted(`Not checked. ${error.message}.`), html("p", {}, link("Check again", () => reader.again()))];
+  if (!error) return [muted(`${model.endless ? "A model without end" : counted(model.variables.length, "variable")}, no errors.`), model.notices.map(note)];
+  if (isInterruption(error)) return [muted("Not checked."), note(error.message), html("p", {}, link("Check again", () => reader.again()))];
   return problem(error, place && link(`Line ${place.line}${place.column ? `, column ${place.column}` : ""}`, () => editor.goTo(place)));
 }
 
@@ -78,7 +78,7 @@ function download() {
   const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   const exported = ({ text, base64, notices }) => {
     save(name, text ?? bytes(base64));
-    announce(notices?.length && { message: `The .${format} file does not hold everything`, hint: notices.join(" ") });
+    announce(notices?.length && { message: `The .${format} file does not hold everything: ${notices.join("; ")}` });
   };
   lane.run((signal) => callWork(work, "export", body, signal), exported, announce);
 }
@@ -94,10 +94,12 @@ editor.onInput(() => {
   endTypingSoon();
 });
 editor.input.addEventListener("beforeinput", (event) => {
-  const travel = { historyUndo: undo, historyRedo: redo }[event.inputType]; // from the browser's menus
+  const travel = { historyUndo: undo, historyRedo: redo }[event.inputType];
   if (travel) event.preventDefault();
-  travel?.();
+  // It comes from the browser's menus, or from another box that has nothing left to undo.
+  if (document.activeElement === editor.input) travel?.();
 });
+new ResizeObserver(() => document.activeElement === editor.input && showCaret()).observe(byId("model-box")); // an error takes room
 byId("discard").addEventListener("click", confirmDiscard);
 byId("download").addEventListener("click", download);
 byId("new-model").addEventListener("click", () => openDraft("untitled", STARTER));

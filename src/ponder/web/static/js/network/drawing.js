@@ -123,11 +123,12 @@ function frameRelevant() {
   viewport.frame({ x: x - SURROUND, y: y - SURROUND, width: right - x + 2 * SURROUND, height: bottom - y + 2 * SURROUND });
 }
 
-/** The Network view has these words in its panel; beside the others, the drawing has to say them itself. */
+/** The drawing says whatever the panel beside it does not. */
 function showRemarks() {
   const { conflict, readings, fault, model } = state;
   const outdated = fault && model && muted("This drawing is of an earlier text.");
-  fill(byId("drawing-remarks"), state.view !== "network" && [conflict && problem(conflict), readings?.notes.map(muted)], outdated);
+  const remarks = [conflict && state.view !== "model" && problem(conflict), readings?.notes.map(muted)];
+  fill(byId("drawing-remarks"), state.view !== "network" && remarks, outdated);
 }
 
 watch(["model"], draw);

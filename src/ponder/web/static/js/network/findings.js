@@ -79,6 +79,9 @@ box.onSubmit(add);
 box.onInput(() => (box.value ? fill(byId("finding-problem")) : reset()));
 byId("clear-evidence").addEventListener("click", () => replaceEvidence([]));
 byId("use-saved").addEventListener("click", () => replaceEvidence(state.model.saved_findings));
-watch(["opening"], reset);
+watch(["opening"], () => {
+  lane.cancel();
+  reset();
+});
 watch(["model", "work", "conflict"], showFindings);
 watch(["model", "readings", "conflict"], showStatus);

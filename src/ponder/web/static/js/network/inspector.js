@@ -1,6 +1,6 @@
 /** The chosen variable, with all its states as buttons. */
 import { callModel } from "../core/api.js";
-import { byId, fill, html, link, muted, problem } from "../core/dom.js";
+import { byId, fill, html, link, muted, note, problem } from "../core/dom.js";
 import { counted, percent } from "../core/numbers.js";
 import { state, update, watch } from "../core/store.js";
 import { findingOn, isEstimated, replaceFinding, toggleObserved, toggleRuledOut } from "./evidence.js";
@@ -68,7 +68,7 @@ function overview({ variables, notices }) {
   const tip = (action, effect) => html("li", {}, html("b", {}, action), ` ${effect}`);
   return [
     html("div", {}, html("h3", {}, state.work.name), muted(counted(variables.length, "variable"))),
-    notices.map(muted),
+    notices.map(note),
     html(
       "ul",
       { class: "tips" },

@@ -90,7 +90,7 @@ target.onSubmit(retarget);
 again.addEventListener("click", retarget);
 dialog.addEventListener("close", () => ask(null));
 
-watch(["model"], () => {
+watch(["model", "opening"], () => {
   const decides = state.model?.variables.some(({ role }) => role === "choice");
   if (!dialog.open) target.value = "";
   byId("decide").hidden = !decides;

@@ -133,10 +133,12 @@ function follow(event) {
 
 function release() {
   const grip = drag?.grip;
-  drag = gesture = null;
-  if (!grip) return;
-  changed();
-  focusGrip(grip);
+  drag = null;
+  if (grip) {
+    changed();
+    focusGrip(grip);
+  }
+  gesture = null;
 }
 
 function stepped(point, { key, shiftKey }) {

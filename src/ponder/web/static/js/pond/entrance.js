@@ -1,7 +1,7 @@
 /** The Pond view shows the open model. If that is no pond, the last pond is opened; whoever only looks at it is taken back. */
 import { byId } from "../core/dom.js";
 import { recall, remember } from "../core/storage.js";
-import { isRead, state, update, watch } from "../core/store.js";
+import { isRead, state, watch } from "../core/store.js";
 import { open } from "../core/workspace.js";
 
 const FIRST_POND = "example:t-rock";
@@ -24,6 +24,6 @@ function leave() {
 
 byId("pond-to-model").addEventListener("click", () => {
   detour = null;
-  update({ view: "model" });
+  byId("tab-model").click();
 });
 watch(["view", "work", "readEdition"], () => state.work && (state.view === "pond" ? enter() : leave()));

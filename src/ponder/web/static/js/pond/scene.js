@@ -7,7 +7,7 @@ import { clamp } from "../core/numbers.js";
 import { isRead, state } from "../core/store.js";
 import { replaceText } from "../core/workspace.js";
 import { roughly } from "./coordinates.js";
-import { pondText } from "./text.js";
+import { directions, pondText } from "./text.js";
 
 export const SIDE = 1000; // of the overlay, whose y points down
 
@@ -24,10 +24,7 @@ export function adoptScene() {
 }
 
 export function commitScene(gesture) {
-  if (scene.premise || scene.conclusion || scene.gold || scene.blue) {
-    scene.premise ??= "north";
-    scene.conclusion ??= "east";
-  }
+  Object.assign(scene, directions(scene));
   if (JSON.stringify(scene) === JSON.stringify({ template: scene.template, ...original })) return;
   original = structuredClone(scene);
   replaceText(pondText(scene), { gesture, pond: original });

@@ -11,11 +11,19 @@ function rock({ rings }) {
   return parts[0] ?? "polygon()";
 }
 
-/** A question of the user's own stays first until a direction or a beetle is chosen. */
-function question({ premise, conclusion, gold, blue }) {
+/** There are none until one of them or a beetle is chosen, so a question of the user's own stays first. */
+export const directions = ({ premise, conclusion, gold, blue }) =>
+  premise || conclusion || gold || blue ? { premise: premise ?? "north", conclusion: conclusion ?? "east" } : {};
+
+function question(scene) {
+  const { premise, conclusion, gold, blue } = { ...scene, ...directions(scene) };
   if (!premise) return "";
   const known = Object.entries({ gold, blue }).map(([name, place]) => (place ? `, ${name} = ${point(place)}` : ""));
   return `P(blue ${conclusion} of gold | blue ${premise} of gold${known.join("")})`;
 }
 
-export const pondText = (scene) => scene.template.map((piece, index) => (index % 2 ? { rock, question }[piece](scene) : piece)).join("");
+/** A question that is left out takes the end of its line along. */
+export function pondText(scene) {
+  const pieces = scene.template.map((piece, index) => (index % 2 ? { rock, question }[piece](scene) : piece));
+  return pieces.map((piece, index) => (index % 2 === 0 && pieces[index - 1] === "" ? piece.slice(1) : piece)).join("");
+}

@@ -1,12 +1,13 @@
-import { callWork } from "../core/api.js";
+import { call, callWork } from "../core/api.js";
 import { Computed } from "../core/computed.js";
-import { byId, fill, html, muted, option, problem } from "../core/dom.js";
+import { byId, fill, html, muted, note, option, problem } from "../core/dom.js";
 import { isRead, state, watch } from "../core/store.js";
 import { headline } from "../question/answer.js";
 import { working } from "../question/derivation.js";
 import { showNewScene, startEditing } from "./editing.js";
 import { overlay } from "./overlay.js";
 import { adoptScene, commitScene, scene } from "./scene.js";
+import { pondText } from "./text.js";
 
 const DIRECTIONS = ["north", "east", "south", "west"];
 const [premise, conclusion, method, heat] = ["premise", "conclusion", "method", "heat"].map((name) => byId(`pond-${name}`));
@@ -25,13 +26,20 @@ function show(answer) {
   const symmetries = answer.symmetries?.length === 0 ? ["no symmetry"] : answer.symmetries;
   const badges = symmetries?.map((words) => html("span", { class: "badge" }, words));
   picture.innerHTML = answer.picture;
-  fill(summary, headline(answer), html("p", { class: "row wrap" }, badges), muted(answer.refusal));
+  fill(summary, headline(answer), html("p", { class: "row wrap" }, badges), note(answer.refusal));
   fill(details, answer.derivation && working(answer));
 }
 
 function fail(error) {
   overlay.classList.toggle("invalid", error.type !== "Disconnected");
-  showNothing(problem((state.work.pond && error.cause) || error)); // a rock that was drawn has no lines to speak of
+  showNothing(problem(error));
+}
+
+/** The text of a drawn pond goes with the request, which spares the server from describing and holding each step of a drag. */
+function solve(options, signal) {
+  if (scene?.rings?.every(({ hole }) => hole)) return null;
+  if (isDragging || state.work.pond) return call("pond", { ...options, text: pondText(scene) }, signal);
+  return callWork(state.work, "pond", options, signal);
 }
 
 function showScene() {
@@ -53,7 +61,7 @@ const solution = new Computed({
   waitsForModel: false,
   inputs: () => ({ frame: scene?.frame, method: method.value || null, heat: heat.checked, explain: !isDragging }),
   when: () => state.view === "pond" && (scene || (isRead() && state.fault)),
-  compute: (body, signal) => (scene?.rings?.every(({ hole }) => hole) ? null : callWork(state.work, "pond", body, signal)),
+  compute: solve,
   show,
   fail,
   elements: [summary, details, picture],
@@ -69,6 +77,7 @@ for (const [name, select] of Object.entries({ premise, conclusion })) {
 for (const control of [method, heat]) control.addEventListener("change", () => solution.refresh());
 startEditing((dragging, gesture) => {
   isDragging = dragging;
+  if (dragging) return solution.again();
   commitScene(gesture);
   solution.refresh();
 });
