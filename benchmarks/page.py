@@ -69,8 +69,7 @@ def main() -> None:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.goto(server.address)
-        while not page.request.get(f"{server.address}api/start").json()["warm"]:
-            page.wait_for_timeout(200)
+        server.wait_until_warm()
         for name, target in NETWORKS.items():
             start = perf_counter()
             page.set_input_files("#file", SHARED / "networks" / f"{name}.bif.gz")
