@@ -51,8 +51,7 @@ class Predictions(NamedTuple):
 
 
 class _UnwrittenScores(ScoreJob):
-    def _refuse_clashes(self) -> None:
-        """No table is written, so a column may be called `kind` or `impossible`."""
+    is_written = False  # so a column may be called `kind` or `impossible`
 
 
 def posteriors(solver: Solver, table: Dataset, task: Task) -> Iterator[tuple[Chunk, np.ndarray, Kind]]:

@@ -59,6 +59,8 @@ class ScoreJob:
     """`passed` are the places of the columns that pass through, `headings` name the new ones, and `header`
     all."""
 
+    is_written = True
+
     def __init__(self, solver: Solver, table: Dataset, request: ScoreRequest) -> None:
         if not request.questions and not request.log_probability:
             hint = "name a target, or ask for the log-probability"
@@ -75,7 +77,8 @@ class ScoreJob:
         self.headings += ["log_probability"] if request.log_probability else []
         self.headings += ["impossible"] if spec.has_finite_draws else ["kind", "impossible"]
         self.header = [*(table.header[place] for place in self.passed), *self.headings]
-        refuse_clashes(self.header, table)
+        if self.is_written:
+            refuse_clashes(self.header, table)
         columns = self.reader.columns
         self.choices = [column for column in columns if column.variable.is_choice]
         self.measured = [column for column in columns if column.variable.kind != "finite"]
