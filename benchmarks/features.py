@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
+import pandas as pd
 
 import ponder
 from benchmarks.cases import draw_cases
@@ -25,6 +26,14 @@ from tests.web.running import workbench
 
 CASES, WORLDS = 10_000, 10_000
 POND_QUESTION = "P(blue east of gold | blue north of gold)"
+WALK = """x[0] := 3
+up[t] ~ chance(0.5) for t in 1..inf
+x[t] := x[t-1] if x[t-1] in {0, N} else x[t-1] + (1 if up[t] else -1) for t in 1..inf
+stop := min(t for t in 0..inf if x[t] in {0, N})"""
+RELAY = """last := N
+on[0] ~ chance(0.5)
+stray[t] ~ chance(0.01) for t in 1..last
+on[t] := on[t-1] or stray[t] for t in 1..last"""
 
 
 class Job(NamedTuple):
@@ -46,6 +55,7 @@ def network_jobs(name, folder):
     asked = f'P(`{target}` = "{model.states(target)[0]}" or `{other}` = "{model.states(other)[0]}")'
     cases, proof, out = folder / f"{name}.csv", folder / f"{name}.json", folder / "out"
     draw_cases(model, CASES, 0.2, [target]).to_csv(cases, index=False)
+    model.sample(CASES, seed=2027).to_csv(labelled := folder / f"{name}-labelled.csv", index=False)
     proof.write_text(model.ask(asked, given, explain=True).derivation.render("json"))
     evidence, body = ["--given", given], {"given": given}
     question = body | {"question": asked}
@@ -88,6 +98,7 @@ def network_jobs(name, folder):
             lambda: model.learn(cases, iterations=3),
             ["learn", cases, "--iterations", 3, "-o", f"{out}.bif"],
         ),
+        "evaluate": (lambda: model.evaluate(labelled, target), ["evaluate", labelled, target]),
         "draw": (lambda: model.draw(findings).svg, ["draw", *evidence], "export", body | {"format": "svg"}),
         "convert": (
             lambda: model.save(f"{out}.xdsl"),
@@ -106,6 +117,11 @@ def written_jobs(size, folder):
         "chain": f"s[0] ~ chance(1/3)\ns[t] ~ chance(0.75 if s[t-1] else 1/6) for t in 1..{steps}",
         "sensors": "t[i] ~ uniform(18, 26) for i in 1..N\nr[i] ~ normal(t[i], 0.5) for i in 1..N\n"
         "observe r[i] = 21.6 for i in 1..N".replace("N", str((1, 100)[size])),
+        "hand": f"card[i] ~ deal(1..52) for i in 1..{(2, 13)[size]}",
+        "parts": f"p := 0.1\nfails[i] ~ chance(p) for i in 1..{(3, 60)[size]}",
+        "walk": WALK.replace("N", str((10, 100_000)[size])),
+        "relay": RELAY.replace("N", str((2, 200)[size])),
+        "umbrella": ponder.load("umbrella").to_text(),
     }
     paths = {name: folder / f"{name}{size}.prob" for name in texts} | {"coast": folder / f"coast{size}.wkt"}
     texts["coast"] = coastline((10, 1000)[size], np.random.default_rng(2027)).wkt
@@ -113,15 +129,27 @@ def written_jobs(size, folder):
         path.write_text(texts[name])
     paths["plant"] = folder / f"plant{size}.xdsl"
     maintenance((2, 5)[size]).save(paths["plant"])
+    paths["tree"] = SHARED / "trees" / ("chinese.xml.gz", "edf9202.xml.gz")[size]
+    readings, out = folder / f"readings{size}.csv", folder / "out.csv"
+    frame = pd.DataFrame({"umbrella": np.random.default_rng(2027).random((100, 1_000_000)[size]) < 0.5})
+    frame.to_csv(readings, index=False)
     models = {name: ponder.load(path) for name, path in paths.items()}
 
-    def asking(feature, name, question, exact=False):
-        call = partial(models[name].ask, question, exact=exact)
-        body = {"question": question, "exact": exact, "explain": False}
-        return Job(feature, paths[name], call, ["ask", question, *["--exact"] * exact], "ask", body)
+    def asking(feature, name, question, *flags, **options):
+        call = partial(models[name].ask, question, **options)
+        body = {"question": question, "explain": False, **options}
+        return Job(feature, paths[name], call, ["ask", question, *flags], "ask", body)
 
+    top = {"question": models["tree"].questions[0]}
+    follow = partial(models["umbrella"].follow, frame, "rain", smooth=True)
     return [
-        asking("exact", "chain", f"P(s[0] | s[{steps}])", exact=True),
+        asking("exact", "chain", f"P(s[0] | s[{steps}])", "--exact", exact=True),
+        asking("deal", "hand", "P(count(c <= 4 for c in card) >= 2)"),
+        asking("formula", "parts", "P(count(fails) >= 2)", "--in-terms-of", "p", in_terms_of=["p"]),
+        asking("process", "walk", "E(stop)"),
+        asking("supposing", "relay", "P(not on[last] supposing not on[0] | on[last])"),
+        Job("follow", paths["umbrella"], follow, ["follow", readings, "rain", "--smooth", "-o", out]),
+        Job("importance", paths["tree"], models["tree"].importance, ["importance"], "importance", top),
         asking("continuous", "sensors", "P(count(x > 22 for x in t) >= 1)"),
         asking("pond", "coast", POND_QUESTION),
         Job("decide", paths["plant"], models["plant"].decide, ["decide"], "decide", {}),
