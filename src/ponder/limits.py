@@ -206,7 +206,7 @@ MAX_POND_CORNERS = 20_000  # of a rock in the Pond view
 MAX_POND_RINGS = 200  # its parts and holes
 
 QUERY_SECONDS = 60.0  # the default of --time-limit
-ABANDONED_SECONDS = 0.5  # work that nobody waits for may go on this long, which saves restarting its worker
+ABANDONED_SECONDS = 2  # work that nobody waits for may go on this long, about what a new worker would cost
 MAX_WORKERS = 3  # processes, each with one request at a time
 WORKER_BYTES = 2**30  # what a worker may hold beyond --memory: the libraries and its open models
 MAX_WAITING = 64  # requests in line for a worker
