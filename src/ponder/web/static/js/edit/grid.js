@@ -1,7 +1,7 @@
 /** The chosen variable's table as a grid: a row for each combination of its parents' states, a page at a time. */
 import { callModel } from "../core/api.js";
 import { Computed } from "../core/computed.js";
-import { fill, html, link, muted, option } from "../core/dom.js";
+import { fill, html, link, note, option } from "../core/dom.js";
 import { counted } from "../core/numbers.js";
 import { state, watch } from "../core/store.js";
 import { redo, undo } from "../core/workspace.js";
@@ -101,7 +101,7 @@ function build() {
 
 function showRefusal(error) {
   table = null;
-  fill(gridSection, error && [html("h2", {}, "Table"), muted(`${error.message}.`)]);
+  fill(gridSection, error && [html("h2", {}, "Table"), note(error.message)]);
 }
 
 function show(reply) {

@@ -1,6 +1,6 @@
 /** Learning a network, or the open model's tables, from a data set, and the evaluation of the result. */
 import { call, callModel, describe } from "../core/api.js";
-import { embedded, fill, html, muted, option, problem, waiting } from "../core/dom.js";
+import { embedded, fill, html, muted, note, option, problem, waiting } from "../core/dom.js";
 import { Lane } from "../core/lane.js";
 import { counted } from "../core/numbers.js";
 import { state } from "../core/store.js";
@@ -125,7 +125,7 @@ function showResults(file, reply, options, names, done) {
   const look = html("button", { onclick: () => dialog.close() }, "Show the network");
   fill(
     results,
-    html("div", {}, html("div", { class: "row wrap spread" }, html("h3", {}, done), look), reply.notices.map(advice).map(muted)),
+    html("div", {}, html("div", { class: "row wrap spread" }, html("h3", {}, done), look), reply.notices.map(advice).map(note)),
     html("div", {}, field("Evaluate", target), evaluation),
     shown(reply),
   );

@@ -1,5 +1,5 @@
 /** The parts of an answer, as the Question and Pond views show them. */
-import { html, muted } from "../core/dom.js";
+import { html, muted, note } from "../core/dom.js";
 
 const [LONG_FRACTION, LONG_FORMULA] = [40, 240];
 
@@ -42,9 +42,9 @@ function inSymbols({ formula, symbols }) {
 }
 
 export function headline(answer) {
-  const { question, kind, remark, formula, note } = answer;
+  const { question, kind, remark, formula } = answer;
   const caution = kind !== "exact" && html("p", {}, badge(remark || kind, "caution"));
-  return [html("code", { class: "asked" }, question), formula && inSymbols(answer), figure(answer), caution, muted(note && `Note: ${note}.`)];
+  return [html("code", { class: "asked" }, question), formula && inSymbols(answer), figure(answer), caution, note(answer.note)];
 }
 
 /** That the model leaves a question open is an answer too, and no fault of the user's. */

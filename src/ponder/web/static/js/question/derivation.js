@@ -1,5 +1,5 @@
 /** A derivation with the checker's verdict, and the ways to take it away. */
-import { announce, embedded, html, link, muted, save } from "../core/dom.js";
+import { announce, embedded, html, link, muted, note, save } from "../core/dom.js";
 import { state } from "../core/store.js";
 import { stemOf } from "../core/works.js";
 import { badge } from "./answer.js";
@@ -27,7 +27,7 @@ function copier(words, text) {
   });
 }
 
-export function working({ derivation }, note) {
+export function working({ derivation }, remark) {
   const { verdict, reason } = derivation;
   const saver = ([words, field, extension]) => taker(words, () => save(`${stemOf(state.work)} derivation.${extension}`, derivation[field]));
   const copiers = FILES.slice(0, 2).map(([words, field]) => copier(`Copy ${words}`, derivation[field]));
@@ -35,8 +35,8 @@ export function working({ derivation }, note) {
   const downloads = html("span", { class: "row muted", role: "group", "aria-label": "Download the derivation" }, "Download", FILES.map(saver));
   return [
     html("div", { class: "row wrap" }, html("h2", {}, "Derivation"), check, html("span", { class: "grow" }), downloads),
-    TONES[verdict] !== "good" && muted(reason),
-    muted(note),
+    TONES[verdict] !== "good" && note(reason),
+    muted(remark),
     embedded(derivation, WITHOUT_ANSWER + NARROW_TABLES),
     html("div", { class: "row end" }, copiers),
   ];
