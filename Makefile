@@ -10,8 +10,9 @@ demo: .venv/base
 	$(BIN)/ponder marginals asia --given "dysp, xray != no"
 	$(BIN)/ponder ask meningitis "P(meningitis | stiff_neck)" --explain
 
+# The tests already use every core, and BLAS threads would only wait for one another.
 test: .venv/test
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/test
 	$(BIN)/ruff check .
