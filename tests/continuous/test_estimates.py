@@ -27,7 +27,7 @@ def within(distance):
 )
 def test_intervals_cover_the_truth_about_as_often_as_they_claim(question, expected):
     model = ponder.parse(SQUARE)
-    answers = [model.ask(question, samples=2_000, seed=seed) for seed in range(40)]
+    answers = [model.ask(question, samples=2_500, seed=seed) for seed in range(40)]
     assert {answer.kind for answer in answers} == {"estimate"}
     assert sum(low <= expected <= high for low, high in (answer.interval for answer in answers)) >= 35
     assert max(high - low for low, high in (answer.interval for answer in answers)) < 0.1
