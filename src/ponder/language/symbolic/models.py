@@ -13,8 +13,8 @@ import numpy as np
 
 from ponder.core.distributions import FAMILIES
 from ponder.core.distributions.family import Parameter
-from ponder.core.expressions import Const, Expr, Question, Var, evaluate, names_in, show_name
-from ponder.core.expressions.rewriting import expand_definitions, rewrite
+from ponder.core.expressions import At, Call, Const, Expr, Over, Question, Var, evaluate, names_in, show_name
+from ponder.core.expressions.rewriting import expand_definitions, parts_of, rewrite
 from ponder.core.expressions.spellings import spelled
 from ponder.core.model import CPD, Branch, Dealt, Defined, Draw, Free, Spec, Table, Utility, Variable
 from ponder.core.numbers.rational_functions import RationalFunction
@@ -70,7 +70,11 @@ class SymbolicModel(NamedTuple):
         named = [*names_in(*targets, *spec.observations), *premise.names()]
         named += [name for potential in spec.potentials for name in potential.names]
         if spec.process:
-            return self._whole_process(names_in(*targets, *spec.findings(premise)))
+            asked = [spec.process.expanded(target) for target in targets]
+            if kind != "distribution":  # a symbol may be a factor of a total, but not part of a step
+                is_symbolic(Call("+", tuple(asked)), self.symbolic)
+                asked = [part for part in parts_of(*asked) if isinstance(part, (Over, At))]
+            return self._whole_process(names_in(*asked, *spec.findings(premise)))
         needed = spec.ancestors(named, premise.intervened)
         decks = {cpd.deck for name in needed if isinstance(cpd := spec[name].cpd, Dealt)}
         needed |= spec.ancestors((name for deck in decks for name in deck.names), premise.intervened)
