@@ -244,7 +244,7 @@ class Answer:
         """Return the answer as plain data, as `ponder ask --json` prints it."""
         return {
             "question": spelled(self.question),
-            "value": None if self.value in (math.inf, -math.inf) else _labelled(self.value, float),
+            "value": str(self.value) if self.value in (math.inf, -math.inf) else _labelled(self.value, float),
             "fraction": _labelled(self.fraction, fraction_text),
             "kind": self.kind,
             "log_value": None if self.log_value == -math.inf else self.log_value,

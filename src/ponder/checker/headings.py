@@ -45,6 +45,8 @@ def _is_same(one: Question, other: Question, spec: Spec) -> bool:
 def _agrees(name: str, written: JSON, root: SavedStep) -> bool:
     if root.is_truth and name == "value":
         return written in ((True, "true") if root.value else (False, "false"))
+    if root.rule == "recursion.infinite" and name == "value":
+        return bool(written == "inf")
     if name == "kind":
         return bool(written == root.kind)
     if name == "log_value":

@@ -162,6 +162,9 @@ def read_step(record: JSON, number: int, spec: Spec) -> SavedStep:
     is_truth = not is_table and record["value"] in TRUTH_VALUES
     require(not is_truth or record["rule"].startswith("calculate."), "its value is not a number")
     written = TRUTH_VALUES[record["value"]] if is_truth else record["value"]
+    if record["rule"] == "recursion.infinite":
+        require(written == "inf", "its value is not inf")
+        written = str(ENDLESS)
     numbers = {label: read_number(text) for label, text in as_rows(written).items()}
     rows, intervals = {label: number for label, (number, _) in numbers.items()}, {}
     if kind != "exact":

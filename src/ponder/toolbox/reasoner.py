@@ -83,6 +83,8 @@ def solution_of(derivation: Derivation) -> Solution:
     """It has fractions only if they were asked for."""
     root, spec = derivation.root, derivation.spec
     is_exact = derivation.exact and root.kind == "exact"
+    if root.value == math.inf:
+        return Solution(math.inf)
     if not isinstance(root.value, Mapping):
         solution = Solution.of(Fraction(root.value))
         return solution._replace(

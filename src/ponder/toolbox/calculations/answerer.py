@@ -130,6 +130,8 @@ class Answerer:
 
     def _basic(self, question: Question) -> Step:
         derive = self.explainer or self._solved
+        if self.explainer and self.spec.process and question.kind == "expectation":
+            self._solved(question, False)  # nothing can be worked out from an infinite mean
         if self.is_exact:
             with suppress(QuestionError, TooLarge):  # the answer is not rational, or its fraction too long
                 return derive(question, True)
