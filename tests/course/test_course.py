@@ -1,6 +1,6 @@
 """Problems of a first course, as a student would write them. Each is answered, explained and checked.
 
-The problems come with the package, and expected.toml has what each must give.
+The problems come with the package, and expected.toml has what each must give, and some are `respelt` there.
 """
 
 import pickle
@@ -14,7 +14,10 @@ import ponder
 from ponder.examples.course import problems
 
 EXPECTED = tomllib.loads(Path(__file__).with_name("expected.toml").read_text(encoding="utf-8"))
-PROBLEMS = [pytest.param(one._asdict() | EXPECTED[one.title], id=one.title) for one in problems()]
+BUNDLED = [one._asdict() | EXPECTED[one.title] for one in problems()]
+PROBLEMS = [pytest.param(one, id=one["title"]) for one in BUNDLED] + [
+    pytest.param(one | one["respelt"], id=f"{one['title']}, respelt") for one in BUNDLED if "respelt" in one
+]
 
 
 def test_each_problem_has_a_title_of_its_own_and_no_expectation_is_left_over():
