@@ -14,6 +14,7 @@ from ponder.checker.audit import RULES, Audit
 from ponder.checker.headings import match_heading
 from ponder.checker.objections import BoundsTooWide, Rejected, Unchecked, require
 from ponder.checker.process_audit import audit_of
+from ponder.checker.rules.effects import require_determined
 from ponder.checker.rules.formulas import formula_of
 from ponder.checker.saved_steps import JSON, SavedStep, load, read_step, records_of
 from ponder.core.expressions import Question
@@ -144,6 +145,8 @@ class _Checking:
                 require(step.fields_read == step.witness.keys(), "the witness has fields that mean nothing")
                 if step.truth is None and not self.unchecked:
                     raise Unchecked(f"the rule {step.rule} does not establish the step's value")
+        with self.at(1, steps[-1].claim):
+            require_determined(steps[-1], audit)
 
     def run(self, asked: Question | None) -> Verdict:
         if not (steps := self.read()):
