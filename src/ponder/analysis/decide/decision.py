@@ -17,8 +17,9 @@ from ponder.core.derivations import write_number
 from ponder.core.expressions import Kind, Premise, State, show_name, state_label
 from ponder.core.model import Table, Variable
 from ponder.core.numbers.number_types import FLOATS, NumberType
-from ponder.errors import QuestionError, TooLarge
+from ponder.errors import NotIdentifiable, QuestionError, TooLarge
 from ponder.formats.datasets.cells import show_states
+from ponder.inference.causes import require_seen
 from ponder.inference.discrete.factors import Factor
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_POLICY_ROWS
@@ -175,6 +176,7 @@ class OptimalPolicy:
             raise QuestionError(
                 f"{show_name(variable.name)} {kind}, so the value of learning it cannot be computed"
             )
+        require_seen(self.spec, variable.name)
         informed = self.agenda.learning(variable.name)
         if informed is None:
             raise QuestionError(f"{show_name(variable.name)} is settled only after the last choice")
@@ -186,12 +188,17 @@ class OptimalPolicy:
 
     @cached_property
     def value_of_information(self) -> dict[str, Amount]:
-        """`value_of_learning` for every variable that could be learnt sooner than it is, the best first."""
+        """`value_of_learning` for every variable that could be learnt sooner than it is, the best first.
+        Unless they were named, those whose value the data do not determine are left out."""
         names = self._learnable() if self._learning is None else self._learning
         values = {}
         with progress("Valuing information", len(names)) as advance:
             for name in names:
-                values[name] = self.value_of_learning(name)
+                try:
+                    values[name] = self.value_of_learning(name)
+                except NotIdentifiable:
+                    if self._learning is not None:
+                        raise
                 advance(1)
         return dict(sorted(values.items(), key=lambda item: -item[1]))
 

@@ -51,6 +51,8 @@ class DecisionProblem:
         named = dict.fromkeys([*known, *(name for parents, _ in self.tables for name in parents)])
         defined = [Var(name) for name in named if name in spec.definitions]
         targets = [*self.formulas, *agenda.constraints, *defined]
+        valued = (name for utility in spec.utilities for name in utility.parents)
+        solver.identify([*known, *valued], agenda.premise)
         self.compiled = compiled = solver.compile(agenda.premise, targets, numbers, free_choices=True)
         self.kind = least_exact([compiled.kind, *kinds])
         if (spec.findings(agenda.premise) or agenda.premise.likelihoods) and compiled.log_weight() == -np.inf:

@@ -14,6 +14,7 @@ from ponder.analysis.diagnose.measurements import binned, relevant_names, withou
 from ponder.core.expressions import Expr, Kind, Premise, least_exact, names_in, show_name
 from ponder.core.model import Spec
 from ponder.errors import QuestionError, TooLarge
+from ponder.inference.causes import require_seen
 from ponder.inference.solver import Solver
 from ponder.limits import MAX_DIAGNOSIS_CELLS
 
@@ -50,11 +51,12 @@ def candidates(spec: Spec, target: Expr, tests: Iterable[str] | None) -> list[st
     testable = {v.name: None for v in spec.visible if not v.is_choice}
     if tests is None:
         own = names_in(target)
-        return [name for name in testable if name not in own]
+        return [name for name in testable if name not in own and not spec[name].unseen]
     names = [spec.variable(name).name for name in tests]
     for name in names:
         if name not in testable:
             raise QuestionError(f"{show_name(name)} is a choice or is hidden, so it cannot be a test")
+        require_seen(spec, name)
     return list(dict.fromkeys(names))
 
 
