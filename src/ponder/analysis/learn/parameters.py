@@ -192,4 +192,5 @@ def learn(
         shared={label: names for label, names in users.items() if len(names) > 1},
     )
     cpds = learnt_cpds(spec, learnt)
-    return marked(spec.with_cpds(cpds, notices=()), data, premise, cpds), report
+    pooled = [name for names in users.values() if len(names) > 1 for name in names]
+    return marked(spec.with_cpds(cpds, notices=()), data, premise, cpds, pooled), report
