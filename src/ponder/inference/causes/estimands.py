@@ -6,7 +6,7 @@ identifies the effect.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -77,21 +77,13 @@ def estimands(graph: CausalGraph, effect: Effect) -> Iterator[Estimand]:
 
 def _by_back_door(graph: CausalGraph, effect: Effect) -> Iterator[Estimand]:
     outcomes, causes, conditions = effect
-
-    def blocks(names: Collection[str]) -> bool:
-        return not graph.open_path(causes, outcomes, {*names, *conditions}, no_effects=causes)
-
-    if blocks(()):
+    if not graph.back_door(causes, outcomes, conditions):
         yield Estimand("back-door", (), (Term(outcomes, causes + conditions),))
         return
     affected = graph.descendants(causes)
     candidates = [name for name in graph.seen if name not in (*affected, *outcomes, *conditions)]
-    if affected.isdisjoint(conditions) and blocks(candidates):
-        for order in (candidates, candidates[::-1]):
-            kept = set(order)
-            for name in order:
-                kept -= {name} if blocks(kept - {name}) else set()
-            on = graph.ordered(kept)
+    for order in (candidates, candidates[::-1]) if affected.isdisjoint(conditions) else ():
+        if on := graph.ordered(graph.adjustment(causes, outcomes, conditions, order)):
             terms = Term(on, conditions), Term(outcomes, causes + on + conditions)
             yield Estimand("back-door", on, (Total(on, terms),))
 
@@ -106,8 +98,8 @@ def _by_front_door(graph: CausalGraph, effect: Effect) -> Iterator[Estimand]:
     for on in filter(None, (first, *((name,) for name in between))):
         if not (
             causes[0] in graph.ancestors(outcomes, [name for name in graph.seen if name not in on])
-            or graph.open_path(causes, on, conditions, no_effects=causes)
-            or graph.open_path(on, outcomes, causes + conditions, no_effects=on)
+            or graph.back_door(causes, on, conditions)
+            or graph.back_door(on, outcomes, causes + conditions)
         ):
             inner = Total(causes, (Term(causes, conditions), Term(outcomes, on + causes + conditions)))
             yield Estimand("front-door", on, (Total(on, (Term(on, causes + conditions), inner)),))
@@ -150,7 +142,7 @@ def _kernel(graph: CausalGraph, district: Names, effect: Effect) -> Product:
 
 def _hedged(graph: CausalGraph, district: Names, whole: Names, effect: Effect) -> NotIdentifiable:
     starts = [name for name in effect.causes if name in whole] or [n for n in whole if n not in district]
-    path = graph.confounding_path(starts, district, whole)
+    path = graph.confounding_path(starts, set(district).intersection(effect.outcomes) or district, whole)
     unseen = [show_name(name) for name in path if name in graph.latent]
     return NotIdentifiable(
         f"the data do not determine the effect of {listing(map(show_name, effect.causes))} on "

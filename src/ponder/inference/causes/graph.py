@@ -99,6 +99,22 @@ class CausalGraph:
                     queue.append((visit, [*path, visit[0]]))
         return []
 
+    def back_door(self, causes: Collection[str], ends: Collection[str], given: Collection[str]) -> list[str]:
+        """A shortest open path that starts with an arrow into a cause."""
+        return self.open_path(causes, set(ends).difference(given), given, no_effects=causes)
+
+    def adjustment(
+        self, causes: Collection[str], ends: Collection[str], given: Collection[str], names: Sequence[str]
+    ) -> Names:
+        """The names, less each in turn that the back doors stay shut without. Empty if one is open."""
+        kept, given = set(names), set(given)
+        if self.back_door(causes, ends, kept | given):
+            return ()
+        for name in names:
+            if not self.back_door(causes, ends, kept - {name} | given):
+                kept.remove(name)
+        return tuple(name for name in names if name in kept)
+
     def confounding_path(self, starts: Collection[str], ends: Collection[str], within: Names) -> list[str]:
         """A shortest path on which every arrow leaves a latent variable, and all others are `within`."""
         return self.open_path(starts, ends, set(within) - set(starts), no_effects=self.seen)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 from ponder.core.derivations import Narration, Step
 from ponder.core.derivations.narration import named, phrase
@@ -15,6 +13,7 @@ from ponder.core.documents.blocks import Inline
 from ponder.core.expressions import Question, Var, names_in, show_name
 from ponder.core.model import Joint, Spec
 from ponder.errors import NotApplicable
+from ponder.inference.causes.graph import CausalGraph
 from ponder.toolbox.moves import Context, Move, assume
 from ponder.toolbox.networks.case_layout import Layout
 from ponder.toolbox.networks.case_table import Tabulator, proposition_of
@@ -33,17 +32,18 @@ def propose(goal: Question, context: Context) -> Iterator[Move]:
     is_settable = spec[cause].states and not spec[cause].is_choice
     if has_more or not is_settable or cause in (*spec.ancestors(fixed), *asked):
         raise NotApplicable("the rest of the premise does not suit an adjustment")
-    if any(isinstance(spec[name].cpd, Joint) for name in spec.ancestors([cause, *asked, *fixed])):
+    graph = CausalGraph(spec, [cause, *asked, *fixed])
+    if any(isinstance(spec[name].cpd, Joint) for name in graph.parents):
         raise NotApplicable("a joint table does not say what causes what")
-    path = back_door(spec, cause, asked, fixed)
+    path = graph.back_door([cause], asked, fixed)
     if not path or cause not in spec.ancestors(asked):
         raise NotApplicable("nothing confounds the intervention")
     observed = assume(seen, proposition_of([Var(cause)], (value,)))
-    for names in _adjustment_sets(spec, cause, asked, fixed):
+    for names in _adjustment_sets(spec, graph, cause, asked, fixed):
         tabulator = Tabulator(goal, list(map(Var, names)), context)
         cases = [proposition_of(tabulator.on, case) for case in tabulator.cases]
         if all(context.never(case, seen) or context.possible(assume(observed, case)) for case in cases):
-            yield tabulator.filled(partial(Adjustment, path=path), (), seen, observed, _EFFORT)
+            yield tabulator.filled(partial(Adjustment, path=graph.written(path)), (), seen, observed, _EFFORT)
 
 
 def effort_of_not_adjusting(goal: Question, context: Context) -> float:
@@ -53,40 +53,17 @@ def effort_of_not_adjusting(goal: Question, context: Context) -> float:
 
 
 def _adjustment_sets(
-    spec: Spec, cause: str, asked: Collection[str], fixed: Collection[str]
+    spec: Spec, graph: CausalGraph, cause: str, asked: Collection[str], fixed: Collection[str]
 ) -> set[tuple[str, ...]]:
     """The common causes, and the parents of the cause, each without the members that it does not need."""
     before = spec.ancestors([cause]) - {cause, *fixed, *asked}
     common = [v.name for v in spec.parents_first if v.name in before & set(spec.ancestors(asked, [cause]))]
     found = set()
     for names in ([name for name in spec[cause].parents if name in before], common):
-        kept = [name for name in names if spec[name].states]
-        for name in list(kept):
-            if not back_door(spec, cause, asked, {*kept, *fixed} - {name}):
-                kept.remove(name)
-        if kept and not back_door(spec, cause, asked, {*kept, *fixed}):
-            found.add(tuple(kept))
+        listed = [name for name in names if spec[name].states]
+        if kept := graph.adjustment([cause], asked, fixed, listed):
+            found.add(kept)
     return found
-
-
-def back_door(spec: Spec, cause: str, asked: Collection[str], given: Collection[str]) -> list[str]:
-    """A shortest open path from the cause to what is asked that starts with an arrow into the cause."""
-    opened, visited = spec.ancestors(given), set[tuple[str, bool]]()
-    relevant = spec.ancestors([cause, *asked, *given])
-    # A visit is a variable, and whether the path came up to it from a child.
-    queue = deque([((cause, True), [cause])])
-    while queue:
-        (name, is_rising), path = queue.popleft()
-        if name in asked and name not in given:
-            return path
-        is_free = name not in given
-        parents = spec[name].parents if (is_free if is_rising else name in opened) else ()
-        children = [child for child in spec.children[name] if child in relevant and is_free and name != cause]
-        for visit in (*((parent, True) for parent in parents), *((child, False) for child in children)):
-            if visit[0] != cause and visit not in visited:
-                visited.add(visit)
-                queue.append((visit, [*path, visit[0]]))
-    return []
 
 
 @dataclass
@@ -94,19 +71,15 @@ class Adjustment(TotalProbability):
     """P(y | do(x)) = Σ P(z) P(y | x, z), where z blocks each back-door path and x is no cause of z."""
 
     name = "cases.adjust"
-    path: list[str]
+    path: str
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
         ((cause, value),), names = step.question.premise.interventions, list(names_in(*self.on))
         seen, shown = step.question.premise._replace(interventions=()), show_name(cause)
-        path = shown + "".join(
-            f" {'←' if later in spec[earlier].parents else '→'} {show_name(later)}"
-            for earlier, later in pairwise(self.path)
-        )
         is_one = len(names) == 1
         why: Inline = (
             f"Seeing {shown} is not the same as setting it, because of the back-door path ",
-            m.Phrase(path),
+            m.Phrase(self.path),
             f". Adjust for {named(names)}: {'it blocks' if is_one else 'they block'} every such path, and "
             f"{shown} has no effect on {'it' if is_one else 'them'}. So within each case, setting ",
             phrase(setting := proposition_of([Var(cause)], (value,))),
