@@ -44,7 +44,7 @@ class Positivity:
 
     def __init__(self, spec: Spec) -> None:
         random = {v.name: Table((), np.ones(len(v.states))) for v in spec.variables if v.is_choice}
-        self.spec = spec.with_cpds(random, observations=())
+        self.spec = spec.with_cpds(random, observations=()) if random or spec.observations else spec
         self.solver = Solver(self.spec)
 
     def require(self, formula: Product, known: World, ranging: Names) -> World:

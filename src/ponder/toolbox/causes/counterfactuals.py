@@ -13,6 +13,7 @@ from ponder.core.derivations.formulas import conclude, use
 from ponder.core.expressions import Question, least_exact, names_in
 from ponder.core.expressions.rewriting import expand_definitions, substitute
 from ponder.errors import NotApplicable, PonderError
+from ponder.inference.causes import lacks_data
 from ponder.inference.causes.bounds import bounds
 from ponder.inference.causes.confounding import require_identified
 from ponder.inference.causes.readings import solve_readings
@@ -29,12 +30,13 @@ _CLEARLY, _ROUNDING = 1e-9, 1e-12
 
 def derive(question: Question, answerer: Answerer) -> Step:
     twins = Twins(answerer.spec, question)
-    if twins.model.unseen:
+    if lacks_data(twins.model):
         require_identified(CausalSolver(twins.model), question, twins)
     spec, asked, noise = solve_readings(twins.spec(), twins.question)
     is_exact = answerer.is_exact or answerer.explainer is not None
     on_twins = Answerer(Solver(spec), is_exact, answerer.samples, answerer.seed)
-    on_twins.require_answerable(asked)
+    if answerer.explainer:  # otherwise the answer itself is the test
+        on_twins.require_answerable(asked)
     _require_determined(twins, on_twins, asked)
     rule = ThreeSteps(twins, noise, replace(on_twins), asked)  # without its caches, so that it pickles
     is_wanted = answerer.is_forced or (answerer.explainer and not rule.is_worked)
