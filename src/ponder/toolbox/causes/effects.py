@@ -3,26 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import prod
+from itertools import product as combinations
+from math import inf, prod
 
 from ponder.core.derivations import Narration, Rule, Step, Witness
 from ponder.core.derivations import narration as tell
 from ponder.core.derivations.formulas import conclude, use
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Equation, Grid, Inline
-from ponder.core.expressions import Expr, Premise, Question, Var, conjuncts, names_in, show_name, state_label
+from ponder.core.expressions import (
+    Expr,
+    Premise,
+    Question,
+    Var,
+    World,
+    conjoin,
+    conjuncts,
+    names_in,
+    show_name,
+    state_label,
+)
 from ponder.core.expressions.nodes import Verbatim
 from ponder.core.expressions.suppositions import setting
 from ponder.core.model import Spec
 from ponder.core.numbers.numerals import ATOM
-from ponder.errors import NotIdentifiable
+from ponder.errors import ImpossibleEvidence, NotIdentifiable
 from ponder.inference.causes.estimands import Factor, Product, Term, Total
 from ponder.inference.causes.solver import CausalSolver, Identification
 from ponder.toolbox.calculations.answerer import Answerer
 from ponder.toolbox.causes.cases import WORKED_KINDS, cases_of, labels
 
-_MOST_CASES = 200
+_MOST_CASES, _MOST_NUMBERS = 200, 40
 
 Working = tuple[Grid | None, list[m.Math]]
 
@@ -60,22 +73,42 @@ def _saved(factor: Factor) -> object:
     return {"divide": list(map(_saved, factor.top)), "by": list(map(_saved, factor.bottom))}
 
 
-def _written(product: Product, words: Mapping[str, str]) -> m.Math:
+def _written(product: Product, words: Mapping[str, str], spec: Spec) -> m.Math:
     """`words` stand for the variables that are not summed over. A sum over one of them gives it a prime."""
 
     def one(factor: Factor) -> m.Math:
         match factor:
             case Term(names, given):
                 asked, premise = (", ".join(words[name] for name in side) for side in (names, given))
-                return m.Claim(m.Phrase(asked), m.Phrase(premise) if premise else None)
+                head = "p" if any(spec[name].kind == "real" for name in names) else "P"
+                return m.Claim(m.Phrase(asked), m.Phrase(premise) if premise else None, head)
             case Total(names, inner):
                 own = {name: show_name(name) + "′" * (name in words) for name in names}
-                return m.Summation(_written(inner, {**words, **own}), m.Phrase(", ".join(own.values())))
-        return _written(factor.top, words) / _written(factor.bottom, words)
+                total = _written(inner, {**words, **own}, spec)
+                for name in [name for name in names if spec[name].kind == "real"]:
+                    total = m.Integral(total, m.Phrase(own.pop(name)), m.Negation(m.INFINITY), m.INFINITY)
+                return m.Summation(total, m.Phrase(", ".join(own.values()))) if own else total
+        return _written(factor.top, words, spec) / _written(factor.bottom, words, spec)
 
-    return (
-        m.Multiplication(list(map(one, product))) if product[1:] else m.Addition([*map(one, product)] or [1])
-    )
+    return _times(list(map(one, product)))
+
+
+def _times(factors: list[m.Math]) -> m.Math:
+    return m.Multiplication(factors) if factors[1:] else m.Addition(factors or [1])
+
+
+def _size(product: Product, spec: Spec) -> float:
+    """How many numbers the formula has, with its sums written out."""
+
+    def one(factor: Factor) -> float:
+        match factor:
+            case Term(names, given):
+                return 1 if all(spec[name].states for name in names + given) else inf
+            case Total(names, inner):
+                return prod(len(spec[name].states) or inf for name in names) * _size(inner, spec)
+        return _size(factor.top + factor.bottom, spec)
+
+    return sum(map(one, product))
 
 
 @dataclass
@@ -92,12 +125,13 @@ class Districts(Rule):
         return {"on": on, "spare": states, "formula": list(map(_saved, formula))}
 
     def reasons(self) -> tuple[str, list[Block]]:
-        on, spare = self.found.estimand.on, list(self.found.spare)
+        on, spare = self.found.estimand.on, self.found.spare
+        taken = " and ".join(f"{show_name(name)} = {state_label(state)}" for name, state in spare.items())
         return "Identification", [
             f"Here, seeing {tell.named(on)} is the same as setting it." * bool(on),
             "Group the variables into districts, each joined by unseen causes. Under the intervention their "
             "distribution has a factor for each district, and each factor follows from what was seen.",
-            f"Any other value of {tell.named(spare)} would do as well." * bool(spare),
+            f"The formula takes {taken}, and any other value would do as well." * bool(spare),
         ]
 
     def worked(self, seen: Question, settings: tuple[Expr, ...]) -> Working:
@@ -134,17 +168,39 @@ class Districts(Rule):
         events = conjuncts(question.targets[0]) if question.kind == "probability" else ()
         if is_direct and len(events) == len(outcomes) and all(map(spec.fixed_value, events)):
             words |= {names_in(event)[0]: str(event) for event in events}
-            return Narration(title, *blocks, working=[_written(estimand.formula, words)])
+            working = [_written(estimand.formula, words, spec)]
+            if 1 < _size(estimand.formula, spec) <= _MOST_NUMBERS:
+                with suppress(ImpossibleEvidence):  # a term that is multiplied by 0 need have no value
+                    world = {**values, **spec.known_values(Premise(events))}
+                    working.append(self._numbers(estimand.formula, world))
+            return Narration(title, *blocks, working=working)
         done = {name: f"do({words[name]})" for name in causes}
-        effect = _written((Term(outcomes, causes + conditions),), words | done)
-        return Narration(title, *blocks, Equation(effect, [("=", _written(estimand.formula, words))]))
+        effect = _written((Term(outcomes, causes + conditions),), words | done, spec)
+        return Narration(title, *blocks, Equation(effect, [("=", _written(estimand.formula, words, spec))]))
+
+    def _numbers(self, product: Product, world: World) -> m.Math:
+        spec = self.answerer.spec
+
+        def one(factor: Factor) -> m.Math:
+            match factor:
+                case Term(names, given):
+                    asked, seen = ([setting(n, spec[n].states, world[n]) for n in s] for s in (names, given))
+                    return self._answer(Question("probability", (conjoin(asked),)), *seen)
+                case Total(names, inner):
+                    cases = (
+                        dict(zip(names, case)) for case in combinations(*(spec[n].states for n in names))
+                    )
+                    return m.Addition([self._numbers(inner, {**world, **case}) for case in cases])
+            return self._numbers(factor.top, world) / self._numbers(factor.bottom, world)
+
+        return _times(list(map(one, product)))
 
     def _answer(self, seen: Question, *findings: Expr) -> m.Math:
         return tell.amount(self.answerer.step(_seeing(seen, *findings)).value)
 
     def _back_door(self) -> m.Phrase:
         graph, (outcomes, causes, conditions), *_ = self.found
-        return m.Phrase(graph.written(graph.open_path(causes, outcomes, conditions, no_effects=causes)))
+        return m.Phrase(graph.written(graph.back_door(causes, outcomes, conditions)))
 
 
 def _seeing(question: Question, *findings: Expr) -> Question:

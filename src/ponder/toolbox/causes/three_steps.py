@@ -201,20 +201,19 @@ class ThreeSteps(Rule):
 
     def _action(self) -> Iterator[Block]:
         twins, model = self.twins, self.twins.model
-        worlds = (
-            " and ".join(sorted(_assigned(*item) for item in world)) for world in twins.mentions if world
-        )
+        worlds = [" and ".join(sorted(_assigned(*item) for item in each)) for each in twins.mentions if each]
         yield (
             "Action. Set ",
-            tell.phrase(*worlds, between="; and in another world, "),
-            " from outside, and keep every other mechanism. ",
+            tell.phrase(*worlds, between=" in one world, and "),
+            f" {'in another' if worlds[1:] else 'from outside'}, and keep every other mechanism. ",
             "A prime marks what may then differ." if self._copies else "Nothing else that matters changes.",
         )
         for name in [name for name in self._copies if not twins.variables[name].hidden][:_MOST_LINES]:
             original, shown = twins.originals[name], tell.phrase(self._primed(Var(name)))
             causes = [cause for cause in twins.causes[name] if not twins.variables[cause].hidden]
             if original in model.definitions and len(causes) == len(twins.causes[name]):
-                yield m.Relation(shown, "=", tell.phrase(self._primed(self.answerer.spec.definitions[name])))
+                body = self._primed(self.answerer.spec.definitions[name])
+                yield m.Relation(shown, "=", tell.phrase(f"({body})" if " = " in str(body) else body))
                 continue
             given = (
                 _assigned(twins.originals[c], twins.set_to[c]) if c in twins.set_to else self._primed(Var(c))
