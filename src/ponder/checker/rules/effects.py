@@ -7,21 +7,25 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import product
 
+import numpy as np
+
 from ponder.checker import bounds
 from ponder.checker.audit import Audit, rule
 from ponder.checker.bounds import ZERO, Bounds
 from ponder.checker.objections import require
 from ponder.checker.outcomes import as_tabled
 from ponder.checker.saved_steps import JSON, SavedStep
-from ponder.core.expressions import TRUE, Premise, Question, Var, World, names_in
-from ponder.core.expressions.suppositions import setting
+from ponder.core.expressions import FALSE, TRUE, Premise, Question, Var, World, names_in
+from ponder.core.expressions.suppositions import is_counterfactual, setting
+from ponder.core.model import Choice, Defined, Table
+from ponder.core.model.horizons import bounded
 from ponder.core.model.parts import scope_of
 
 
 class _Effect:
     """P(outcomes | do(causes), conditions), and the variables `on` which the witness rests."""
 
-    def __init__(self, step: SavedStep, audit: Audit) -> None:
+    def __init__(self, step: SavedStep, audit: Audit, on: Iterable[str]) -> None:
         self.step, self.audit, self.spec = step, audit, audit.spec
         premise, spec = step.question.premise, audit.spec
         model = audit.conditioned(premise, step.question.targets)
@@ -38,7 +42,7 @@ class _Effect:
                 self.conditions.remove(name)
         self.causes = self.causes & spec.ancestors(self.outcomes | self.conditions, self.causes)
         self._tables: dict[Question, JSON] = {}
-        self.on = set(step.field("on", list))
+        self.on = set(on)
         for name in sorted(self.outcomes | self.conditions | self.causes | self.on):
             require(not spec[name].unseen, f"no data showed {name}")
 
@@ -62,6 +66,11 @@ class _Effect:
             stack += family - found
             found |= family
         return _reached(left, {name: linked - given for name, linked in links.items()}).isdisjoint(right)
+
+    def may_set(self, name: str, also: set[str]) -> bool:
+        """Whether seeing this condition is the same as setting it, when others are `also` set."""
+        given = (self.causes | self.conditions) - {name}
+        return self.are_apart({name}, self.outcomes, given, self.causes | also, {name})
 
     def is_unaffected(self, names: Iterable[str]) -> bool:
         return self.causes.isdisjoint(self.spec.ancestors(names))
@@ -131,7 +140,7 @@ def _term(names: set[str], given: set[str]) -> JSON:
 
 @rule("identify.back_door")
 def back_door(step: SavedStep, audit: Audit) -> None:
-    effect = _Effect(step, audit)
+    effect = _Effect(step, audit, step.field("on", list))
     x, y, z, w = effect.causes, effect.outcomes, effect.on, effect.conditions
     require(not z or (effect.is_unaffected(z | w) and z.isdisjoint(y | w)), "it adjusts for an effect")
     require(effect.are_apart(x, y, z | w, mute=x), "a back-door path is left open")
@@ -140,7 +149,7 @@ def back_door(step: SavedStep, audit: Audit) -> None:
 
 @rule("identify.front_door")
 def front_door(step: SavedStep, audit: Audit) -> None:
-    effect = _Effect(step, audit)
+    effect = _Effect(step, audit, step.field("on", list))
     x, y, m, w = effect.causes, effect.outcomes, effect.on, effect.conditions
     require(len(x) == 1 and m.isdisjoint(x | y | w) and effect.is_unaffected(w), "it has no such mediators")
     require(x.isdisjoint(audit.spec.ancestors(y, m)), "the cause acts in other ways as well")
@@ -152,13 +161,48 @@ def front_door(step: SavedStep, audit: Audit) -> None:
 
 @rule("identify.districts")
 def districts(step: SavedStep, audit: Audit) -> None:
-    """No district of what the effect depends on may lie in a hedge: a larger one of its own ancestors."""
-    effect, spec = _Effect(step, audit), audit.spec
-    x, y, w = set(effect.causes), effect.outcomes, set(effect.conditions)
-    for name in step.field("on", list):
-        w.remove(name)
-        require(effect.are_apart({name}, y, x | w, x, {name}), f"seeing {name} is not the same as setting it")
-        x.add(name)
+    effect, spec, moved = _Effect(step, audit, on := step.field("on", list)), audit.spec, set[str]()
+    for name in on:
+        is_same = name in effect.conditions and effect.may_set(name, moved)
+        require(is_same, f"seeing {name} is not the same as setting it")
+        moved.add(name)
+    effect.on |= _require_no_hedge(effect, moved)
+    labels = step.field("spare", dict).items()
+    spare = {name: spec[name].states[spec[name].index_by_label[label]] for name, label in labels}
+    effect.conclude(step.field("formula", list), spare)
+
+
+def require_determined(step: SavedStep, audit: Audit) -> None:
+    """By whatever rule an effect is derived, it must be identified, or rest on no table that was guessed."""
+    if step.is_decision or not audit.spec.unseen:
+        return
+    kind, targets, premise = step.question
+    if kind in ("calculation", "table"):
+        for used in step.uses:
+            require_determined(used, audit)
+        return
+    if is_counterfactual(step.question) or all(audit.spec[name].is_choice for name in premise.intervened):
+        return
+    spec = bounded(audit.spec, names_in(*targets), premise)
+    # What was set in every case had no causes in the data.
+    tried = [v for v in map(spec.__getitem__, premise.intervened) if v.stated and v.gaps != FALSE]
+    spec = spec.with_cpds({v.name: Table((), np.ones(len(v.states))) for v in tried}) if tried else spec
+    model = (inner := Audit(spec, [step], is_thorough=True)).conditioned(premise, targets)
+    named = (*model.asked, *premise.names(), *names_in(*model.findings))
+    tables = (spec[name] for name in spec.ancestors(named, model.set_outside) - model.set_outside)
+    learnt = [v for v in tables if not (v.stated or isinstance(v.cpd, (Defined, Choice)))]
+    if set(model.asked) - set(model.known) and any(spec[n].unseen for v in learnt for n in scope_of(v)):
+        effect, moved = _Effect(step, inner, ()), set[str]()
+        while fresh := [name for name in sorted(effect.conditions - moved) if effect.may_set(name, moved)]:
+            moved.add(fresh[0])
+        _require_no_hedge(effect, moved)
+
+
+def _require_no_hedge(effect: _Effect, moved: set[str]) -> set[str]:
+    """No district of what the effect depends on may lie in a hedge: a larger one of its own ancestors. The
+    `moved` conditions count as set. It gives the seen variables that a formula may read."""
+    spec, audit = effect.spec, effect.audit
+    x, y, w = effect.causes | moved, effect.outcomes, effect.conditions - moved
     every = spec.ancestors(x | y | w)
     latent = {name for name in every if spec[name].unseen or spec[name].hidden} - x - y - w
     parents = {name: set(scope_of(spec[name])) - {name} for name in every}
@@ -182,8 +226,4 @@ def districts(step: SavedStep, audit: Audit) -> None:
         while whole != own:
             whole, before = district(name, ancestors(own, whole)), whole
             require(whole != before, f"the graph does not identify the effect on {name}")
-    labels = step.field("spare", dict).items()
-    spare = {name: spec[name].states[spec[name].index_by_label[label]] for name, label in labels}
-    formula = step.field("formula", list)
-    effect.on |= needed.union(*(parents[name] for name in needed)) - latent
-    effect.conclude(formula, spare)
+    return needed.union(*(parents[name] for name in needed)) - latent
