@@ -38,7 +38,7 @@ def marked(
         masks = [blanks[member] for member in _family(spec[name]) if member in blanks]
         return bool(masks and data.weights[~np.any(masks, axis=0)].sum() < _FEW * data.weights.sum())
 
-    thin = set(filter(is_thin, set(learnt).difference(shared)))
+    thin = set(filter(is_thin, set(learnt).intersection(columns).difference(shared)))
     if not (absent or thin or lacks_data(spec)):
         return spec
 
