@@ -45,6 +45,7 @@ class CausalSolver(Solver):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         self.trusting = Solver(spec)
+        self._choices = {variable.name for variable in spec.variables if variable.is_choice}
         self._pruned = lru_cache(_REMEMBERED)(self._prune)
         self._identified = lru_cache(_REMEMBERED)(self._find_formula)
 
@@ -83,10 +84,7 @@ class CausalSolver(Solver):
         free_choices: bool = False,
         backend: str | None = None,
     ) -> CompiledQuery:
-        choices = [v for v in self.spec.variables if v.is_choice and free_choices]
-        known = (p for choice in choices if choice.name not in premise.intervened for p in choice.parents)
-        valued = (parent for utility in self.spec.utilities if free_choices for parent in utility.parents)
-        self.identify([*names_in(*targets), *known, *valued], premise)
+        self.identify(names_in(*targets), premise)
         return self.trusting.compile(premise, targets, numbers, free_choices, backend)
 
     def reported(self, premise: Premise) -> Sequence[Variable]:
@@ -101,6 +99,8 @@ class CausalSolver(Solver):
     def identify(self, names: Collection[str], premise: Premise) -> Identification | None:
         """None if the answer needs no formula, as when it rests only on tables that are taken at their
         word."""
+        if not (outside := self._choices.union(premise.intervened)):
+            return None
         spec, known = self.spec, self.spec.known_values(premise)
         if spec.process:
             if self._is_effect(premise):
@@ -108,7 +108,6 @@ class CausalSolver(Solver):
             return None
         weighed = (name for potential in spec.potentials for name in potential.names)
         named = dict.fromkeys((*names, *premise.names(), *names_in(*spec.observations), *weighed))
-        outside = {v.name for v in spec.variables if v.is_choice}.union(premise.intervened)
         # Evidence that fixes no one variable can be read off the joint distribution of those that it names.
         outcomes = tuple(name for name in named if name not in known and name not in outside)
         conditions = tuple(name for name in named if name in known and name not in outside)
