@@ -1,6 +1,7 @@
 """Effects with unseen variables, and counterfactuals, beside pyAgrum's causal models.
 
-Each time is for one question, from a model that is loaded but not yet used.
+Each time is for one question, from a network that is loaded but not yet used. Ponder also reads the question,
+sums the unseen variables out, and looks for gaps in the data. pyAgrum is handed the seen variables' tables.
 """
 
 import numpy as np
@@ -18,10 +19,12 @@ def effect(arcs, latents):
         seen.cpt(name).fillWith(given(whole, seen, name))
     marks = "".join(f"\ndescribe {name} with unseen: true" for name in latents)
     spec = ponder.parse(ponder.Model.from_pyagrum(whole).to_text() + marks).spec
-    causal = gum.CausalModel(seen, [(u, list(pair)) for u, pair in latents.items()])
+    pairs = [(u, list(pair)) for u, pair in latents.items()]
     return {
         "Ponder": lambda: ponder.Model(spec).ask("P(y = 1 | do(x = 1))").value,
-        "pyAgrum": lambda: gum.causalImpact(causal, on="y", doing="x")[1][{"x": 1, "y": 1}],
+        "pyAgrum": lambda: gum.causalImpact(gum.CausalModel(seen, pairs), on="y", doing="x")[1][
+            {"x": 1, "y": 1}
+        ],
     }
 
 
@@ -44,12 +47,12 @@ def counterfactual(length):
     for t in range(1, length + 1):
         network.cpt(f"f{t}").fillWith([0.9, 0.1])
         network.cpt(f"x{t}").fillWith([1, 0, 0, 1, 0, 1, 1, 0])
-    spec, causal, last = ponder.parse(text).spec, gum.CausalModel(network), f"x{length}"
+    spec, last = ponder.parse(text).spec, f"x{length}"
     profile = {"x0": "0", "x1": "1", last: "1"}
     return {
         "Ponder": lambda: ponder.Model(spec).ask(f"P({last} supposing x0 | not x0, x1, {last})").value,
         "pyAgrum": lambda: gum.counterfactual(
-            causal, on=last, whatif="x0", profile=profile, values={"x0": "1"}
+            gum.CausalModel(network), on=last, whatif="x0", profile=profile, values={"x0": "1"}
         )[1],
     }
 

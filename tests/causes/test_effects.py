@@ -20,6 +20,8 @@ FRONT = """u ~ chance(0.4); x ~ chance(0.8 if u else 0.3); m ~ chance(0.9 if x e
 y ~ chance(0.1 + 0.3 * m + 0.5 * u)"""
 NAPKIN = """u, v ~ chance(0.3) with unseen: true; w ~ chance(0.1 + 0.3 * u + 0.4 * v)
 z ~ chance(0.7 if w else 0.1); x ~ chance(0.1 + 0.3 * z + 0.4 * u); y ~ chance(0.1 + 0.3 * x + 0.4 * v)"""
+M_BIAS = """u, v ~ chance(0.3) with unseen: true; z ~ chance(0.1 + 0.4 * u + 0.4 * v)
+x ~ chance(0.2 + 0.5 * u); y ~ chance(0.1 + 0.3 * x + 0.5 * v)"""
 
 
 def cases_of(text, given=None):
@@ -185,6 +187,69 @@ def test_each_case_is_scored_if_its_own_effect_is_identified(gappy):
         gappy.score({"z": [False, True]}, "y", given="do(x)")
 
 
+@pytest.mark.parametrize("shown", ["never with y", "once", "sometimes"])
+def test_a_partly_blank_confounder_must_be_shown_in_each_row_that_matters(shown):
+    cases = cases_of(BOW).astype(object)
+    cases.loc[{"never with y": 1000, "once": 1, "sometimes": 150}[shown] :, "u"] = None
+    if shown == "never with y":
+        cases.loc[:1000, "y"] = None
+    model = ponder.parse(ponder.parse(BOW).learn(cases, iterations=200).to_text())
+    assert model.unseen == () and 0 < model.ask("P(y | x)").value < 1
+    for question in ("P(y | do(x))", "P(y supposing x)"):
+        if shown == "sometimes":
+            assert model.ask(question).value == pytest.approx(0.4, abs=0.07)
+        else:
+            with pytest.raises(NotIdentifiable, match="there were none"):
+                model.ask(question)
+    assert "gaps" not in model.learn(cases_of(BOW)).to_text()
+
+
+def test_the_value_of_information_must_be_determined():
+    model = ponder.parse(f"{M_BIAS}; choose c in {{a, b}}; maximize y if c = a else 0.5")
+    assert set(model.decide().value_of_information) == {"x", "y", "z"}
+    assert {test.variable for test in model.diagnose("y").tests} == {"x", "z"}
+    for ask in (lambda: model.decide().value_of_learning("v"), lambda: model.diagnose("y", tests=["v"])):
+        with pytest.raises(NotIdentifiable, match="value of learning v"):
+            ask()
+    decision = model.decide("do(x)")  # z would open the path from x to y
+    assert set(decision.value_of_information) == {"y"}
+    with pytest.raises(NotIdentifiable, match="confounded"):
+        decision.value_of_learning("z")
+
+
+def test_an_adjustment_for_a_continuous_variable_is_an_integral():
+    model = ponder.parse(
+        "u ~ normal(0, 1) with unseen: true; z ~ normal(u, 1); x ~ normal(z, 1); y ~ normal(3 * x + u, 1)"
+    )
+    answer = model.ask("E(y | do(x = 1))", explain=True)
+    assert answer.value == pytest.approx(3) and "p(z) × p(y | x = 1, z) dz" in str(answer.derivation)
+
+
+def test_the_path_that_a_condition_opens_is_named_whole():
+    with pytest.raises(NotIdentifiable, match="x ← u → z ← v → y"):
+        ponder.parse(M_BIAS).ask("P(y | do(x), z)")
+
+
+def test_the_general_formula_is_shown_with_its_numbers():
+    text = " ".join(str(ponder.parse(NAPKIN).ask("P(y | do(x))", explain=True).derivation).split())
+    worked = text[text.index("(0.31 ×") :].split(" = ")[0].split(" ≈ ")[0]
+    assert eval(worked.replace("×", "*")) == pytest.approx(0.52, abs=1e-5)
+
+
+@pytest.mark.parametrize("question", ["P(y | do(x))", "P(y | do(x)) - P(y | x)", "Var(y | do(x))"])
+def test_the_checker_rejects_a_plain_derivation_of_an_effect_that_is_not_identified(question):
+    for text, is_identified in ((BOW, False), (FRONT, True)):
+        saved = ponder.parse(text).ask(question, explain=True).derivation.render("json")
+        verdict = ponder.check(ponder.parse(f"{text}; describe u with unseen: true"), saved)
+        assert bool(verdict) if is_identified else "does not identify" in verdict.reason
+
+
+def test_the_checker_accepts_what_an_experiment_or_a_kept_table_shows():
+    tried = ponder.parse(BOW).learn(cases_of(BOW, "do(x)")[["y"]], given="do(x)", iterations=3)
+    for model in (tried, learnt(BOW, only=["x"])):
+        assert model.ask("P(y | do(x))", explain=True).derivation.check()
+
+
 def test_a_choice_is_an_intervention():
     text = """u ~ chance(0.4) with unseen: true; choose x in {yes, no}%s
     y ~ chance(0.3 - 0.1 * x + 0.5 * u); maximize y"""
@@ -241,6 +306,8 @@ def test_random_graphs_are_identified_as_pyagrum_has_it_and_their_formulas_check
             assert all(name.startswith("u") for name in error.path[1::2])
         else:  # the checker works the formula out, and holds it against the model
             assert derivation.check().verdict == "proved" and str(derivation), question
+        plain = ponder.parse(text.replace(" with unseen: true", "")).ask(question).derivation.render("json")
+        assert bool(ponder.check(model, plain)) == bool(derivation), question
         rules.add(derivation and derivation.steps[0].rule.name)
         assert given or by_pyagrum(names, arrows, pairs, names[-1], causes) == bool(derivation), question
     assert rules >= {None, "identify.back_door", "identify.districts"}
