@@ -6,6 +6,7 @@ import pytest
 
 import ponder
 from tests.web.pages import (
+    add_finding,
     ask,
     download,
     draw_new_rock,
@@ -111,6 +112,14 @@ def test_the_page_and_the_api_write_a_pond_alike(page):
     template = POND.format(rock="|rock|", question="\n|question|").split("|")
     script = "async (scene) => (await import('./js/pond/text.js')).pondText(scene)"
     assert page.evaluate(script, scene | {"template": template}) == written
+
+
+def test_a_typed_finding_that_an_edit_breaks_can_be_cleared_beside_the_text(page):
+    add_finding(page, "tub or lung")
+    write(page, "a ~ chance(0.25)")
+    expect(page.locator("#model-status")).to_contain_text("in the finding tub or lung")
+    page.get_by_text("Clear the evidence").click()
+    expect(state(page, "a")).to_contain_text("25.0%")
 
 
 def test_a_busy_server_is_no_error_in_the_text(page):

@@ -186,6 +186,17 @@ def test_files_of_one_name_are_told_apart(page):
     expect(state(page, "win")).to_contain_text("35.0%")
 
 
+def test_edits_are_kept_again_after_the_sites_data_is_cleared(page):
+    write(page, COIN)
+    expect(state(page, "win")).to_contain_text("45.0%")
+    request = {"origin": page.url.rstrip("/"), "storageTypes": "indexeddb"}
+    page.context.new_cdp_session(page).send("Storage.clearDataForOrigin", request)
+    page.keyboard.type("lose := not win")
+    expect(state(page, "lose")).to_contain_text("55.0%")
+    page.reload()
+    expect(text_box(page)).to_have_value(COIN + "lose := not win")
+
+
 def test_the_page_works_in_a_browser_that_blocks_its_storage(browser, chromium, server, tmp_path):
     (tmp_path / "Default").mkdir()
     settings = {"profile": {"default_content_setting_values": {"cookies": 2}}}

@@ -281,3 +281,8 @@ def test_a_phone_shows_whole_tables_and_a_wide_pond(page):
     page.click("#tab-pond")
     assert page.locator("#pond-frame").bounding_box()["width"] > 350
     expect(page.locator("#pond-answer .value")).to_be_in_viewport()
+    page.route("**/pond", lambda route: None)  # held for ever
+    page.check("#pond-heat")
+    expect(page.locator("#busy")).to_be_visible()
+    last = page.locator("header > :first-child > button").last.bounding_box()
+    assert last["x"] + last["width"] <= page.locator("#busy").bounding_box()["x"]

@@ -84,6 +84,6 @@ export async function callWork(work, action, body, signal) {
 export async function callModel(action, body, signal) {
   const { work } = state;
   const reply = await callWork(work, action, body, signal);
-  if (work.edition !== state.work.edition) throw new Refusal({ error: "The model has changed meanwhile", type: "Outdated" });
+  if (work.edition !== state.work.edition) throw new Refusal({ error: "The model changed before the reply came", type: "Outdated" });
   return reply;
 }

@@ -2,16 +2,18 @@
 export const PREFIX = "ponder.1.";
 const TABLES = ["works", "files"];
 
-const database = new Promise((resolve, reject) => {
+let database = null; // the browser closes it when the site's data is cleared
+
+function connect(resolve, reject) {
   const request = indexedDB.open("ponder", 1);
   request.onupgradeneeded = () => TABLES.forEach((name) => request.result.createObjectStore(name));
-  request.onsuccess = () => resolve(request.result);
+  request.onsuccess = () => resolve(Object.assign(request.result, { onclose: () => (database = null) }));
   request.onerror = () => reject(request.error);
-});
-database.catch(() => {}); // each use reports it
+}
 
 /** Do all that `act(works, files)` asks of the two tables, or none of it. Gives the result of the request that it returns. */
 export async function transact(mode, act) {
+  database ??= new Promise(connect);
   const transaction = (await database).transaction(TABLES, mode);
   const request = act(...TABLES.map((name) => transaction.objectStore(name)));
   transaction.commit(); // at once, so that it outlives a page that is closing

@@ -8,7 +8,7 @@ import { suggestNames } from "../core/names.js";
 import { counted } from "../core/numbers.js";
 import { isRead, state, watch } from "../core/store.js";
 import { stemOf } from "../core/works.js";
-import { discard, homeId, openDraft, redo, replaceText, undo } from "../core/workspace.js";
+import { discard, homeId, openDraft, redo, replaceEvidence, replaceText, undo } from "../core/workspace.js";
 import { given } from "../network/evidence.js";
 import { reader } from "./reader.js";
 
@@ -60,6 +60,7 @@ function verdict() {
   if (!isRead() || !(error || readings?.edition === state.work.edition)) return muted("Checking…");
   if (!error) return [muted(`${model.endless ? "A model without end" : counted(model.variables.length, "variable")}, no errors.`), model.notices.map(note)];
   if (isInterruption(error)) return [muted("Not checked."), note(error.message), html("p", {}, link("Check again", () => reader.again()))];
+  if (!fault && !place && given().length) return problem(error, link("Clear the evidence", () => replaceEvidence([])));
   return problem(error, place && link(`Line ${place.line}${place.column ? `, column ${place.column}` : ""}`, () => editor.goTo(place)));
 }
 
