@@ -206,12 +206,13 @@ def test_follow_and_track_agree_with_the_unrolled_network(case, monkeypatch):
 def test_compiled_kernels_agree_with_plain_ones(case, monkeypatch):
     text, choices, targets = CASES[case]
     model, rows, found = ponder.parse(text), drawn(choices, 30, 1), []
-    monkeypatch.setattr(blocks, "_LONG_SEQUENCE", 10)
+    monkeypatch.setattr(forward_backward, "_WHOLE_ROWS", 10)
     for form in (lambda kernel, _: kernel, lambda kernel, _: jit.compiled(kernel)):
         monkeypatch.setattr(forward_backward, "fastest", form)
         monkeypatch.setattr(kalman, "fastest", form)
         found.append([model.follow(rows, targets, **{how: True}) for how in ("smooth", "likeliest")])
     for plain, compiled in zip(*found):
+        assert compiled.pop("kind", None) == plain.pop("kind", None)
         assert compiled == {heading: approx(cells) for heading, cells in plain.items()}
 
 
@@ -296,7 +297,7 @@ def test_kalman_agrees_with_the_textbook_filter_and_smoother():
     frame = polars.DataFrame({"gap": gaps, "y": seen})
     for smooth, expected in (False, [step[3:] for step in steps]), (True, smoothed):
         found = model.follow(frame, "x", "Var(x - v)", "v > 0", smooth=smooth)
-        assert found.columns == ["E(x)", "SD(x)", "Var(x - v)", "P(v > 0)", "impossible"]
+        assert found.columns == ["E(x)", "SD(x)", "Var(x - v)", "P(v > 0)", "kind", "impossible"]
         rows = [
             [m[0], s[0, 0] ** 0.5, [1, -1] @ s @ [1, -1], NormalDist().cdf(m[1] / s[1, 1] ** 0.5)]
             for m, s in expected
@@ -369,7 +370,7 @@ b[t] := on[t] for t in 1..inf
 @pytest.mark.parametrize(
     ("text", "columns", "target", "message"),
     [
-        (SWITCHING, {"y": [1]}, "x", "row 1, this cannot be followed exactly: x .* hidden rain"),
+        (SWITCHING, {"y": [1]}, "x", "row 1: this cannot be followed exactly: x .* hidden rain"),
         (
             SWITCHING,
             {"y": [1] * 4, "rain": [1, 0, None, 1]},
@@ -396,8 +397,10 @@ b[t] := on[t] for t in 1..inf
             "row 2, column wind: .* cannot happen",
         ),
         (UMBRELLA, {"umbrela": [True]}, "rain", "looks like umbrella"),
-        (UMBRELLA.replace("inf", "2"), {"umbrella": [True] * 3}, "rain", "row 3, the model ends at step 2"),
+        (UMBRELLA.replace("inf", "2"), {"umbrella": [True] * 3}, "rain", "row 3: the model ends at step 2"),
         (WALK, {"y": [1]}, "x = 1", "cannot follow"),
+        (UMBRELLA, {"umbrella": [1]}, "not rain[t-1]", r"write it as rain, not rain\[t-1]"),
+        (UMBRELLA, {"day": [1, "Total:"], "umbrella": [0, 1]}, "rain", "row 2, column day: .* totals"),
     ],
 )
 def test_refusals_say_where_and_why(text, columns, target, message):
@@ -420,18 +423,82 @@ def test_a_file_is_filtered_in_chunks(run_ponder, tmp_path, monkeypatch):
         assert pandas.read_csv(tmp_path / "out.csv")["P(rain=true)"].tolist() == approx(expected)
 
 
-def test_a_file_of_sequences_may_have_empty_rows_but_not_resume_one(tmp_path):
+def test_a_file_of_sequences_may_interleave_and_have_empty_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "_BLOCK", 48)
     model, path = ponder.load("umbrella"), tmp_path / "days.csv"
-    path.write_text("id,umbrella\na,yes\n,\nb,yes\nb,\n")
-    assert model.follow(path, "rain", sequence="id")["P(rain=true)"][:3] == [
-        approx(9 / 11),
-        None,
-        approx(9 / 11),
-    ]
-    for row, message in (",no", "is not named"), ("a,no", "resumes"):
-        path.write_text(f"id,umbrella\na,yes\nb,yes\n{row}\n")
-        with pytest.raises(ponder.DataError, match=f"line 4: row 3, column id: .*{message}"):
+    for ids in "aba" + "cbad" * 9, "a" * 11 + "b" * 11 + "ccd":
+        rows = drawn({"umbrella": B}, len(ids), 0)
+        frame = pandas.DataFrame(rows).assign(id=list(ids))
+        path.write_text(frame.to_csv(index=False) + ",\n")
+        expected = [
+            model.follow(frame[: at + 1][lambda part, own=own: part["id"] == own], "rain").iloc[-1, 1]
+            for at, own in enumerate(ids)
+        ]
+        *found, last = model.follow(path, "rain", sequence="id")["P(rain=true)"]
+        assert (found, last) == (approx(expected), None)
+    for row, message in (",no", "is not named"), ("a,no", "resumes"), ("B,no", "letter case"):
+        path.write_text("id,umbrella\na,yes\n" + "b,yes\n" * 20 + row)
+        with pytest.raises(ponder.DataError, match=f"line 23: row 22.*{message}"):
             model.follow(path, "rain", sequence="id")
+
+
+def test_a_path_has_the_states_of_the_model_in_every_format(run_ponder, tmp_path):
+    (path := tmp_path / "days.csv").write_text("id,umbrella\na,yes\n,\na,no\na,no\n")
+    words = "follow", "umbrella", path, "rain[t]", "--likeliest"
+    assert run_ponder(*words).out.split()[1] == "a,true,false"
+    assert run_ponder(*words, "--sequence", "id").out.split()[1:4] == [
+        "a,true,false",
+        ",,false",
+        "a,false,false",
+    ]
+    run_ponder(*words, "--sequence", "id", "-o", tmp_path / "out.parquet")
+    frame = ponder.load("umbrella").follow(polars.read_csv(path), "rain", likeliest=True, sequence="id")
+    for found in frame, polars.read_parquet(tmp_path / "out.parquet"):
+        assert found["likeliest(rain)"].to_list() == [True, None, False, False]
+
+
+@pytest.mark.parametrize("kind", [dict, pandas.DataFrame, polars.DataFrame])
+@pytest.mark.parametrize(("case", "target"), [("umbrella", "rain"), ("any family", "w")])
+def test_the_columns_are_those_of_score(case, target, kind):
+    text, choices, _ = CASES[case]
+    name, cells = next(iter(choices.items()))
+    found = ponder.parse(text).follow(kind({"id": ["a"], name: cells[:1]}), target, log_probability=True)
+    scored = unrolled(text, 2).score(
+        {"id": ["a"], f"{name}[1]": cells[:1]}, f"{target}[1]", log_probability=True
+    )
+    assert list(getattr(found, "columns", found)) == [heading.replace("[1]", "") for heading in scored]
+    for heading, (cell,) in scored.items():
+        assert list(found[heading.replace("[1]", "")]) == [approx(cell) if isinstance(cell, float) else cell]
+
+
+def test_a_reading_of_a_discrete_state_is_predicted():
+    text, choices, _ = CASES["any family"]
+    model, network, rows = ponder.parse(text), unrolled(text, 4), drawn(choices, 3, 1)
+    rows[1] = dict.fromkeys(choices)
+    belief = model.track().step(rows[0])
+    for name in choices:
+        mean, sd, chance = (
+            network.ask(question.replace("_", f"{name}[2]"), findings(rows)).value
+            for question in ("E(_)", "SD(_)", "P(1 <= _ < 3)")
+        )
+        found = model.follow(rows, name, f"1 <= {name} < 3", smooth=True, fill_blanks=True)
+        assert [cells[1] for cells in found.values()][:3] == approx([mean, sd, chance])
+        ahead = asked(network, name, 4, rows[:1])
+        assert belief.posterior(name, ahead=3) == approx((ahead["E"], ahead["SD"]))
+        chance = network.ask(f"P({name}[2] > 1)", findings(rows[:1])).value
+        assert belief.posterior(f"{name}[t] > 1", ahead=1)[True] == approx(chance)
+    assert model.track().step({"heat": 2.5}).posterior("heat") == (2.5, 0)
+
+
+@pytest.mark.parametrize("line", ["maybe", "yes,yes", "no"])
+def test_the_lines_before_a_bad_one_are_answered(line, run_ponder, tmp_path, monkeypatch):
+    (model := tmp_path / "on.prob").write_text(CERTAIN)
+    (path := tmp_path / "lines").write_text("b\n" + "yes\n" * 70 + f"{line}\nyes\n")
+    with path.open() as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        run = run_ponder("follow", model, "-", "P(on)")
+    assert run.status and "line 72" in run.err
+    assert run.out.split()[1:] == ["1.0,false"] * 70
 
 
 def test_standard_input_is_answered_line_by_line():

@@ -6,16 +6,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from ponder.analysis.streams.blocks import START, Block, Filter, Job, State
 from ponder.analysis.streams.stages import Targets
-from ponder.analysis.streams.targets import values_over
-from ponder.analysis.streams.timeline import ReadingError, Readings, Timeline, heading_of, is_blank
+from ponder.analysis.streams.targets import Readout, spelt_out, values_over
+from ponder.analysis.streams.timeline import ReadingError, Readings, Timeline, is_blank
 from ponder.api.answers import Distribution
-from ponder.core.expressions import Expr, Var, names_in, show_name
-from ponder.core.expressions.steps import shifted, with_names
+from ponder.core.expressions import Expr, Question, Var, names_in, show_name
+from ponder.core.expressions.rewriting import is_truth
+from ponder.core.expressions.steps import shifted
 from ponder.core.numbers.decimals import as_float
 from ponder.errors import QuestionError, TooLarge
 from ponder.formats.datasets.cells import number_in, state_in
@@ -28,6 +30,13 @@ class Normal(NormalDist):
     `inv_cdf`."""
 
     sd = NormalDist.stdev
+
+
+class Moments(NamedTuple):
+    """The `mean` and the standard deviation, `sd`, of a distribution that need not be normal."""
+
+    mean: float
+    sd: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,38 +75,46 @@ class Belief:
         log_likelihood = self.log_likelihood + float(block.log_totals[0])
         return Belief(timeline, self.time + 1, log_likelihood, state, self._state, row)
 
-    def posterior(self, variable: str | Iterable[str], ahead: int = 0) -> Distribution[float] | Normal:
+    def posterior(
+        self, variable: str | Iterable[str], ahead: int = 0
+    ) -> Distribution[float] | Normal | Moments:
         """Return the distribution of a `variable` now, or so many steps `ahead` with no more readings.
 
-        It may be an expression, or a list for a joint distribution. That of a continuous one is a `Normal`.
+        It may be an expression, or a list for a joint distribution. That of a linear Gaussian one is a
+        `Normal`. Of any other with no list of states, this returns the `Moments`.
         """
         if isinstance(ahead, bool) or not isinstance(ahead, Integral) or ahead < 0:
             raise QuestionError(f"ahead must be a whole number of steps, 0 or more, not {ahead!r}")
         if ahead > MAX_STEPS_AHEAD:
             raise TooLarge(f"a belief looks at most {MAX_STEPS_AHEAD:,} steps ahead")
-        spec, texts = self._timeline.columns, [variable] if isinstance(variable, str) else list(variable)
+        timeline, spec = self._timeline, self._timeline.columns
+        texts = [variable] if isinstance(variable, str) else variable
+        texts = [name for text in texts for name in spelt_out(text, timeline)]
         asked = [
             Var(found.name) if (found := spec.find(text)) else parse_expression(text, spec) for text in texts
         ]
-        names, start = names_in(*asked), self._state if ahead else self._before
+        names, start, title = names_in(*asked), self._state if ahead else self._before, ", ".join(texts)
         # Before any step, the first is run without readings, and asked about the one before it.
         keys = {name: shifted(self._kept(name, start), 0 if self.time or ahead else -1) for name in names}
-        is_listed = all(spec[name].states for name in names)
-        if not asked or (len(asked) > 1 and not is_listed):
-            raise QuestionError(
-                "a posterior takes one continuous variable, or any number with lists of states"
-            )
-        targets = (
-            Targets((tuple(keys.values()),))
-            if is_listed
-            else Targets((), (with_names(asked[0], keys.__getitem__),))
-        )
-        block, _ = _last(Job(self._timeline, targets), start, {} if ahead else self._readings, ahead or 1)
-        block.smooth(None)
-        found = next(block.posteriors() if is_listed else block.moments())[-1].tolist()
+        targets, readout = Targets((tuple(keys.values()),)), None
+        if not asked or not all(spec[name].states for name in names):
+            if len(asked) != 1:
+                raise QuestionError(
+                    "a posterior takes one continuous variable, or any number with lists of states"
+                )
+            question = Question("probability" if is_truth(asked[0]) else "distribution", tuple(asked))
+            readout = Readout(timeline, [question], keys)
+            targets = readout.targets
+        block, _ = _last(Job(timeline, targets), start, {} if ahead else self._readings, ahead or 1)
+        block.filter()
+        found = next(readout.tables(block) if readout else block.posteriors())[-1].tolist()
         if np.isnan(found[0]):
-            raise QuestionError(f"the model has no {', '.join(texts)} at step {self.time + ahead}")
-        return self._tallied(asked, found, ", ".join(texts)) if is_listed else Normal(*found)
+            raise QuestionError(f"the model has no {title} at step {self.time + ahead}")
+        if readout is None:
+            return self._tallied(asked, found, title)
+        if is_truth(asked[0]):
+            return Distribution.of(title, {True: found[0], False: 1 - found[0]}, readout.kind, None)
+        return Normal(*found) if targets.forms else Moments(*found)
 
     def _tallied(self, asked: list[Expr], chances: list[float], name: str) -> Distribution[float]:
         values = [values_over(each, names_in(*asked), self._timeline.columns) for each in asked]
@@ -124,7 +141,5 @@ def _last(job: Job, state: State, readings: Readings, count: int) -> tuple[Block
         for block in steps.blocks(readings, firsts):  # noqa: B007
             pass
     except ReadingError as fault:
-        reading = f", {show_name(heading_of(fault.name))}" if fault.name else ""
-        fault.error.message = f"step {state.step + fault.row + 1:,}{reading}: {fault.error.message}"
-        raise fault.error from None
+        raise fault.placed(f"step {state.step + max(fault.row, 0) + 1:,}") from None
     return block, steps.state

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ponder.analysis.learn.data import DistinctRows
+from ponder.analysis.streams.steps import StepReader, in_sequences
 from ponder.analysis.streams.timeline import Timeline, is_blank
 from ponder.core.expressions import Const
 from ponder.core.expressions.columns import as_column
@@ -15,9 +16,8 @@ from ponder.core.expressions.steps import current
 from ponder.core.model import Defined
 from ponder.core.model.process import Process, at_step, lag_of
 from ponder.errors import DataError, Place
-from ponder.formats.datasets.cells import BLANK, is_empty
+from ponder.formats.datasets.cells import BLANK
 from ponder.formats.datasets.evidence import EvidenceReader, place_of
-from ponder.formats.datasets.survey import label_of
 from ponder.formats.datasets.tables import Chunk, Dataset
 from ponder.formats.datasets.weights import row_weights, weight_column
 from ponder.runtime.progress import progress
@@ -113,16 +113,6 @@ def _two_points(values: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.
     return points, np.tile(places, 2), np.tile(totals[places] / 2, 2)
 
 
-def _sequences(chunk: Chunk, place: int, numbers: dict[str, int], readings: list[np.ndarray]) -> np.ndarray:
-    """The number of each row's sequence, or BLANK for a row with nothing in it."""
-    cells, codes = chunk.coded(place)
-    known = [BLANK if is_empty(c) else numbers.setdefault(label_of(str(c)), len(numbers)) for c in cells]
-    sequences = np.array([*known, BLANK])[codes]
-    if (unnamed := (sequences == BLANK) & ~np.all(list(map(is_blank, readings)), axis=0)).any():
-        raise chunk.error(int(unnamed.argmax()), "the sequence is not named")
-    return sequences
-
-
 def read_series(
     timeline: Timeline,
     table: Dataset,
@@ -135,29 +125,20 @@ def read_series(
     weight = weight_column(table, weight, [*ignore, *columns.by_name])
     ids, counts = [None if heading is None else place_of(heading, table) for heading in (sequence, weight)]
     reader = EvidenceReader(columns, table, [*ignore, *filter(None, (sequence, weight))], "ignore", missing)
-    parts, numbers = list[list[np.ndarray]](), dict[str, int]()
-    with progress("Reading the cases", table.extent) as advance:
-        for chunk in table.chunks:
-            if not parts:
-                reader.check_header(chunk)
-            values = [
-                reader.states(chunk, [c])[:, 0] if c.variable.states else reader.floats(chunk, c)
-                for c in reader.columns
-            ]
-            own = np.zeros(len(chunk), int) if ids is None else _sequences(chunk, ids, numbers, values)
-            parts.append([own, row_weights(chunk, counts), *values])
-            advance(chunk.share)
-    folded = {label.casefold(): label for label in numbers}
-    if clash := next((label for label in numbers if folded[label.casefold()] != label), None):
-        message = f"the sequences {clash} and {folded[clash.casefold()]} differ only in letter case"
-        raise DataError(message, Place(file=table.name), "spell them alike if they are one, or rename one")
-    sequences, weights, *read = map(np.concatenate, zip(*parts))
-    rows = np.argsort(sequences, kind="stable")[(sequences == BLANK).sum() :]
-    starts = np.flatnonzero(np.diff(sequences[rows], prepend=-1))
+    shares = list[np.ndarray]()
+
+    def chunks() -> Iterator[Chunk]:
+        with progress("Reading the cases", table.extent) as advance:
+            for chunk in table.chunks:
+                yield chunk
+                shares.append(row_weights(chunk, counts))
+                advance(chunk.share)
+
+    numbers, read = StepReader(timeline, reader, sequence).read(chunks())
+    (rows, firsts), weights = in_sequences(numbers), np.concatenate(shares)
+    starts = np.flatnonzero(firsts)
     lengths = np.diff(starts, append=len(rows))
-    readings = {
-        timeline.key_of[column.variable.name]: cells[rows] for column, cells in zip(reader.columns, read)
-    }
+    readings = {key: cells[rows] for key, cells in read.items()}
     ignored = [table.header[other] for other in reader.others if other not in (ids, counts)]
     steps = np.arange(len(rows)) - starts.repeat(lengths) + 1
     data = Series(process, readings, steps, weights[rows], rows, table.name, ignored)

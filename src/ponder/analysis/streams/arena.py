@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import DTypeLike
+
+Empty = Callable[..., np.ndarray]  # `np.empty`, or an arena's
 
 _PIECE = 2**24  # bytes
 _ALIGNMENT = 64

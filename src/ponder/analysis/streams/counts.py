@@ -38,7 +38,8 @@ def expected_counts(
     weights = np.ones(len(firsts)) if weights is None else weights
     for block in Filter(Job(timeline)).smoothed(readings, firsts, weights):
         log_totals[block.span] = block.log_totals
-        for rows, factor, counts, is_tabulated in block.passes[0].counts():
+        counted = ((each.rows, *found) for each in block.passes[0] for found in each.counts())
+        for rows, factor, counts, is_tabulated in counted:
             if not isinstance(factor, Rule) or not isinstance(variable := factor.rule, Variable):
                 continue
             key, step = timeline.place[variable.name]

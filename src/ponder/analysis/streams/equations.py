@@ -45,20 +45,12 @@ class Equation(NamedTuple):
             terms[rows.places, 3 + places[name]] = evaluate_floats(share, columns)
 
 
-def equation_of(
-    name: str,
-    cpd: CPD,
-    source: Source | None,
-    hidden: Collection[str],
-    sources: Mapping[str, Source],
-    variables: Mapping[str, Variable],
-) -> Equation:
+def equation_of(name: str, cpd: CPD, source: Source | None, known: list[tuple[Variable, Source]]) -> Equation:
     mean, sd = (cpd.expression, None) if isinstance(cpd, Defined) else _normal(cpd)
-    unknown = [parent for parent in cpd.parents if parent in hidden]
-    _require_known(sd or ZERO, unknown)
-    shares = {parent: _share(mean, parent, unknown) for parent in unknown}
-    known = [(variables[parent], sources[parent]) for parent in cpd.parents if parent not in hidden]
-    return Equation(name, substitute(mean, dict.fromkeys(unknown, ZERO)), shares, sd, source, known)
+    hidden = [parent for parent in cpd.parents if all(parent != variable.name for variable, _ in known)]
+    _require_known(sd or ZERO, hidden)
+    shares = {parent: _share(mean, parent, hidden) for parent in hidden}
+    return Equation(name, substitute(mean, dict.fromkeys(hidden, ZERO)), shares, sd, source, known)
 
 
 def _normal(cpd: CPD) -> tuple[Expr, Expr]:

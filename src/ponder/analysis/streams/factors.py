@@ -18,6 +18,8 @@ from ponder.limits import MAX_BELIEF_CELLS
 
 _MOST_VARIANTS = 4096  # of a formula's table that is worked out beforehand
 
+_Leaf = tuple[np.ndarray, str, list[np.ndarray]]  # the cells that draw from a family, and its parameters
+
 
 def require_room(cells: int) -> None:
     if cells > MAX_BELIEF_CELLS:
@@ -36,12 +38,11 @@ def grid(variables: Sequence[Variable]) -> dict[str, np.ndarray]:
     """The index of each variable's state, in every combination."""
     sizes = [len(variable.states) for variable in variables]
     require_room(math.prod(sizes))
-    return dict(
-        zip((v.name for v in variables), np.indices(sizes, np.int32).reshape(len(sizes), math.prod(sizes)))
-    )
+    indices = np.indices(sizes, np.int32).reshape(len(sizes), math.prod(sizes))
+    return {variable.name: cells for variable, cells in zip(variables, indices)}
 
 
-def _log(weights: np.ndarray) -> np.ndarray:
+def log_of(weights: np.ndarray) -> np.ndarray:
     return np.log(weights, out=np.full(weights.shape, -np.inf), where=weights > 0, dtype=float)
 
 
@@ -91,7 +92,7 @@ class Indicator(StepFactor):
     def __init__(self, variable: Variable, source: Source) -> None:
         super().__init__([variable], {})
         self.known, self.sources, self.choices = [variable], {variable.name: source}, (self.shape[0] + 1,)
-        self.table = _log(np.vstack([np.eye(self.shape[0]), np.ones(self.shape)]))
+        self.table = log_of(np.vstack([np.eye(self.shape[0]), np.ones(self.shape)]))
 
 
 class Rule(StepFactor):
@@ -109,11 +110,10 @@ class Rule(StepFactor):
         is_formula = isinstance(rule, Expr) or isinstance(rule.cpd, (Defined, Draw, Branch))
         if isinstance(rule, Variable) and not is_formula:
             require_room(math.prod(sizes))
-            self._tabulate(self.variables, _log(self._diagonal(_weights(rule, sizes))))
+            self._tabulate(self.variables, log_of(self._diagonal(_weights(rule, sizes))))
         elif all(sizes) and math.prod(self.choices) <= _MOST_VARIANTS:
-            self._tabulate(
-                self.variables, self._worked(grid(self.variables), math.prod(sizes)).reshape(sizes)
-            )
+            logs = self._worked(grid(self.variables), math.prod(sizes))
+            self._tabulate(self.variables, logs.reshape(sizes))
 
     def untabulated(self, counts: np.ndarray, rows: Rows | None) -> np.ndarray:
         """Counts for each variant, or else for each of the `rows`, in the shape of the variable's table."""
@@ -129,35 +129,22 @@ class Rule(StepFactor):
     def _diagonal(self, table: np.ndarray) -> np.ndarray:
         """A view with one axis for each variable: at some step, x[t-2] may be the x[1] that a rule reads
         too."""
-        return (
-            table
-            if table.ndim == len(self.variables)
-            else np.einsum(table, self._axes, sorted(set(self._axes)))
-        )
+        is_plain = table.ndim == len(self.variables)
+        return table if is_plain else np.einsum(table, self._axes, sorted(set(self._axes)))
 
     @cached_property
     def _grid(self) -> dict[str, np.ndarray]:
         return grid(self.hidden)
 
     @cached_property
-    def _draws(self) -> dict[str, list[np.ndarray]]:
-        """For the usual reading, which depends on hidden variables alone: by family, the cells of their
-        table that draw from it, and then its parameters in each."""
-        own, size, draws = self.rule, math.prod(self.shape), dict[str, list[np.ndarray]]()
-        if (
-            self.known != [own]
-            or isinstance(own, Expr)
-            or own.states
-            or not isinstance(own.cpd, (Draw, Branch))
-        ):
-            return {}
+    def _draws(self) -> list[_Leaf]:
+        """Those of the usual reading, whose parameters depend on hidden variables alone."""
+        own = self.variables[-1]
+        if own is not self.rule or self.known != [own] or own.states or isinstance(own.cpd, Defined):
+            return []
+        assert isinstance(own.cpd, (Draw, Branch))
         parents = {v.name: values_of(v, self._grid[v.name]) for v in self.hidden}
-        for chosen, family, parameters in _leaves(own.cpd, parents, size):
-            columns = draws.setdefault(family, [np.full(size, np.nan) for _ in range(1 + len(parameters))])
-            for column, values in zip(columns, (0, *parameters)):
-                column[chosen] = values
-        used = {family: np.flatnonzero(columns[0] == 0) for family, columns in draws.items()}
-        return {family: [at, *(column[at] for column in draws[family][1:])] for family, at in used.items()}
+        return _leaves(own.cpd, parents, math.prod(self.shape))
 
     def _worked(self, cells: Mapping[str, np.ndarray], count: int) -> np.ndarray:
         rule, columns = self.rule, {v.name: values_of(v, cells[v.name]) for v in self.variables}
@@ -171,7 +158,7 @@ class Rule(StepFactor):
         if isinstance(rule, Variable):
             assert isinstance(rule.cpd, Defined)
             rule = Call("=", (rule.cpd.expression, Var(rule.name)))
-        return _log(np.broadcast_to(evaluate_columns(rule, columns).astype(bool), count))
+        return log_of(np.broadcast_to(evaluate_columns(rule, columns).astype(bool), count))
 
     def logs(self, rows: Rows) -> np.ndarray:
         if self.table is not None:
@@ -183,12 +170,12 @@ class Rule(StepFactor):
         count = rows.length - int(np.count_nonzero(skipped))
         if self._draws:
             logs = np.empty((size, count))
-            for family, (places, *parameters) in self._draws.items():
-                found = _log_density(family, cells[own.name], [column[:, None] for column in parameters])
+            for chosen, family, parameters in self._draws:
+                found = _log_density(family, cells[own.name], [np.reshape(p, (-1, 1)) for p in parameters])
                 if found.shape == logs.shape:
                     logs = found
                 else:
-                    logs[places] = found
+                    logs[chosen] = found
         else:
             cells = {name: np.tile(column, size) for name, column in cells.items()}
             cells |= {name: np.repeat(column, count) for name, column in self._grid.items()}
@@ -199,9 +186,7 @@ class Rule(StepFactor):
         return logs.reshape(*self.shape, rows.length)
 
 
-def _leaves(
-    cpd: Draw | Branch, columns: Mapping[str, np.ndarray], count: int
-) -> list[tuple[np.ndarray, str, list[np.ndarray]]]:
+def _leaves(cpd: Draw | Branch, columns: Mapping[str, np.ndarray], count: int) -> list[_Leaf]:
     from ponder.inference.continuous.worlds import leaves
 
     return list(leaves(cpd, columns, np.ones(count, bool)))

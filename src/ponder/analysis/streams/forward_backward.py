@@ -1,206 +1,147 @@
-"""The forward-backward algorithm over a block of rows, for the hidden variables that have lists of states."""
+"""The forward-backward algorithm over the rows of one stage, for the hidden finite variables."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+import sys
+from collections.abc import Iterator
+from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 
 from ponder.analysis.streams import kernels
-from ponder.analysis.streams.factors import StepFactor
-from ponder.analysis.streams.operations import FEW_STATES, Operation, aligned, least_log
+from ponder.analysis.streams.arena import Empty
+from ponder.analysis.streams.factors import StepFactor, log_of
+from ponder.analysis.streams.operations import FEW_STATES, Operation, aligned
 from ponder.analysis.streams.stages import Stage
-from ponder.analysis.streams.timeline import Names, ReadingError, Rows
+from ponder.analysis.streams.timeline import Names, Rows, impossible
 from ponder.inference.discrete.kernels.arrays import Floats
 from ponder.runtime.jit import Function, fastest
 
 _SMALLEST_STEP = -390.0  # the logarithm of a product of weights that takes no trusted cell out of the floats
 _SECONDS = 5e-8  # uncompiled, for a unit of an operation's cost
-_NO_COUNTS = np.zeros(0)
-
-
-def finite_cells(stage: Stage) -> int:
-    """How many numbers are kept for each row."""
-    return sum(op.cells(op.outputs) + (0 if op.is_tabulated else op.size) for op in stage.operations)
+_LOADED = 30  # times quicker to load a kernel once Numba itself is loaded
+_WHOLE_ROWS = 500  # that are worth a kernel which is compiled for the size of their state
 
 
 class ForwardBackward:
-    """The forward pass over `count` rows, from the logarithms of a state. With `best`, it is Viterbi's.
+    """The forward pass, from the logarithms of the state `before` each sequence to those `after` it. With
+    `best`, it is Viterbi's.
 
-    It runs in floats if nothing that could ever matter underflows, and otherwise in logarithms. Only the
-    first `done` rows are possible. `state` follows the last of them. `empty` makes the arrays that it keeps.
+    It runs in floats if nothing that could ever matter underflows, and otherwise in logarithms.
     """
 
-    def __init__(
-        self,
-        groups: Sequence[tuple[Stage, Rows]],
-        count: int,
-        start: Floats,
-        last: Stage,
-        best: bool,
-        empty: Callable[..., np.ndarray],
-    ) -> None:
-        self._groups, self._count, self._start, self._best, self._empty = groups, count, start, best, empty
-        self._seconds = _SECONDS * count * sum(operation.cost for operation in last.operations)
-        self._counts, self._shifts = _NO_COUNTS, list[tuple[Rows, Floats]]()
-        is_steady = last.outgoing == last.incoming and last.step == last.schedule.timeline.steady
-        mixes = is_steady and not last.schedule.keeps_all and all(stage.mixes for stage, _ in groups)
-        tables = [[self._logs(operation, rows) for operation in stage.operations] for stage, rows in groups]
-        self._in_logs = best or not (mixes or self._is_narrow(tables))
-        self._is_whole = not self._in_logs and is_steady and len(groups) == 1 and last.is_whole
-        self.done = self._forward(tables, 0.0 if mixes else kernels.SMALLEST)
-        if self.done < count and not self._in_logs:
-            self._in_logs, self._is_whole = True, False
-            self.done = self._forward(tables, 0.0)
-        self._end = self._trace[count, : last.operations[-1].cells(last.state.finite)].copy()
-        with np.errstate(divide="ignore", invalid="ignore"):
-            self.state = self._end if self._in_logs else np.log(self._end)
+    def __init__(self, stage: Stage, rows: Rows, before: Floats, best: bool, empty: Empty) -> None:
+        self.stage, self.rows, self._best, self._empty = stage, rows, best, empty
+        if not any(self._forward(before, in_logs) for in_logs in ([True] if best else [False, True])):
+            raise impossible()
+        self._states = self._sweep.trace[:, -stage.size :]
+        ends = self._states[rows.bounds[1:] - 1]
+        self.after = ends if self._in_logs else log_of(ends)
 
-    def _logs(self, operation: Operation, rows: Rows) -> Floats:
-        """A table of logarithms for each variant or for each row. The latter are shifted to peak at 0."""
-        if operation.is_tabulated:
-            return operation.logs
-        logs = operation.logs_in(rows)
-        tops = logs.max(axis=0, out=self._empty(rows.length))
-        if not np.isfinite(tops.sum()):
-            if (wrong := ~(tops < np.inf)).any():
+    def _forward(self, before: Floats, in_logs: bool) -> bool:
+        stage, count, (offsets, tables) = self.stage, self.rows.length, self._tables()
+        self._in_logs, self._is_whole = in_logs, stage.is_whole and count >= _WHOLE_ROWS and not in_logs
+        trace = self._empty(count * (stage.size if self._is_whole else stage.code.cuts[-1])).reshape(
+            count, -1
+        )
+        start, totals = before.copy() if in_logs else np.exp(before), self._empty(count)
+        sweep = self._sweep = kernels.Sweep(self.rows.bounds, start, offsets, tables, trace, totals)
+        if in_logs:
+            return self._run(kernels.forward_logs)(stage.code, sweep, np.empty(trace.shape[1]), self._best)
+        floor, steps = 0.0 if stage.mixes else kernels.SMALLEST, map(tables.__getitem__, self._spans.values())
+        if floor and (sum(map(_least, steps)) < _SMALLEST_STEP or _least(before) < np.log(floor)):
+            return False
+        np.exp(tables, out=tables)
+        if self._is_whole:
+            return self._run(kernels.forward_whole)((0,) * stage.size, sweep, floor)
+        return self._run(kernels.forward)(stage.code, sweep, floor)
+
+    def _tables(self) -> tuple[np.ndarray, Floats]:
+        """Where each row finds its tables, and the logarithms of all of them: one for each variant, or else
+        one for each row, which is shifted to peak at 0."""
+        operations, rows = self.stage.operations, self.rows
+        sizes = [op.size * (len(op.logs) if op.is_tabulated else rows.length) for op in operations]
+        self._spans = dict(zip(operations, starmap(slice, pairwise(accumulate(sizes, initial=0)))))
+        offsets = self._empty(len(sizes) * rows.length, np.uint32).reshape(len(sizes), -1)
+        tables, self._shifts = self._empty(sum(sizes)), list[Floats]()
+        for (operation, span), own in zip(self._spans.items(), offsets):
+            table = tables[span].reshape(-1, operation.size)
+            if operation.is_tabulated:
+                table[:], own[:] = operation.logs, operation.variant_in(rows) * operation.size + span.start
+                continue
+            own[:] = np.arange(span.start, span.stop, operation.size, dtype=np.uint32)
+            logs = operation.logs_in(rows)
+            if not np.isfinite(tops := logs.max(axis=0, out=self._empty(rows.length))).all():
                 from ponder.inference.continuous.worlds import infinite_density
 
-                raise ReadingError(infinite_density(), np.arange(self._count)[rows.places][wrong.argmax()])
-            tops[tops == -np.inf] = 0
-        self._shifts.append((rows, tops))
-        return np.subtract(logs, tops, out=logs if logs.flags.writeable else None).T
-
-    def _is_narrow(self, tables: list[list[Floats]]) -> bool:
-        steps = (
-            sum(op.least if op.is_tabulated else least_log(logs) for op, logs in zip(stage.operations, own))
-            for (stage, _), own in zip(self._groups, tables)
-        )
-        return min(steps) > _SMALLEST_STEP and least_log(self._start) > np.log(kernels.SMALLEST)
+                raise impossible() if (tops < np.inf).all() else infinite_density()
+            np.subtract(logs, tops, out=table.T)
+            self._shifts.append(tops)
+        return offsets, tables
 
     def _run(self, kernel: Function) -> Function:
-        return fastest(kernel, self._seconds)
-
-    def _forward(self, tables: list[list[Floats]], floor: float) -> int:
-        self._pack(tables)
-        self._totals = self._empty(self._count)
-        width = len(self._start) if self._is_whole else self._encode()
-        self._trace = self._empty((self._count + 1) * width).reshape(-1, width)
-        if not self._is_whole:
-            self._trace[:, -1] = 0 if self._in_logs else 1  # the state before a sequence
-        self._trace[0, : len(self._start)] = self._start if self._in_logs else np.exp(self._start)
-        arrays, work = (self._tables, self._trace.ravel(), self._totals), np.empty(2 * width)
-        if self._is_whole:
-            return self._run(kernels.forward_whole)((0,) * width, self._offsets, *arrays, floor)
-        if self._in_logs:
-            return self._run(kernels.forward_logs)(self._code, *arrays, work, self._best)
-        return self._run(kernels.forward)(self._code, *arrays, floor)
-
-    def _pack(self, tables: list[list[Floats]]) -> None:
-        """Put all the tables in one array, and note where each row finds its own."""
-        self._tables, self._spans = self._empty(sum(logs.size for own in tables for logs in own)), {}
-        self._offsets, start = (
-            self._empty(self._count * max(map(len, tables)), np.uint32).reshape(-1, self._count),
-            0,
-        )
-        for (stage, rows), own in zip(self._groups, tables):
-            for at, (operation, logs) in enumerate(zip(stage.operations, own)):
-                self._spans[operation] = span = slice(start, start + logs.size)
-                table = self._tables[span].reshape(logs.shape)
-                if operation.is_tabulated:
-                    table[:] = logs if self._in_logs else operation.weights
-                    offsets = operation.variant_in(rows) * operation.size + start
-                else:
-                    (np.positive if self._in_logs else np.exp)(logs.T, out=table.T)
-                    offsets = np.arange(start, span.stop, operation.size, dtype=np.uint32)
-                self._offsets[at, rows.places], start = offsets, span.stop
-
-    def _encode(self) -> int:
-        """Lay a row of the trace out as the state, the frontiers on the way to the next, and a constant.
-        Return its width."""
-        stages = [stage.operations for stage, _ in self._groups]
-        state = max(len(self._start), *(ops[-1].cells(ops[-1].outputs) for ops in stages))
-        starts = [
-            list(accumulate((op.cells(op.outputs) for op in ops[:-1]), initial=state)) for ops in stages
-        ]
-        width, first, operations = max(own[-1] for own in starts) + 1, 0, list[tuple[int, ...]]()
-        spans = np.empty((self._count, 2), np.int64)
-        for (stage, rows), own in zip(self._groups, starts):
-            spans[rows.places] = len(operations), len(operations) + len(own)
-            places = [width - 1 if stage.step == 1 else 0, *own[:-1], width]
-            for op, source, target in zip(stage.operations, places, places[1:]):
-                operations.append((source, len(op.runs), target, op.cells(op.outputs), first))
-                first += len(op.runs)
-        runs = np.concatenate([op.runs for ops in stages for op in ops])
-        self._code = kernels.Code(spans, np.array(operations), runs, self._offsets, width)
-        return width
+        seconds = _SECONDS * self.rows.length * sum(operation.cost for operation in self.stage.operations)
+        return fastest(kernel, seconds * (_LOADED if "numba" in sys.modules else 1))
 
     @property
     def log_totals(self) -> Floats:
         """The logarithm of the probability of each row, given those before it."""
-        logs = self._totals.copy() if self._in_logs else np.log(self._totals)
-        for rows, tops in self._shifts:
-            logs[rows.places] += tops
-        return logs
+        return sum(self._shifts, self._sweep.totals if self._in_logs else np.log(self._sweep.totals))
 
-    def smooth(self, ends: np.ndarray | None, later: Floats | None, weights: Floats | None = None) -> Floats:
-        """Take in the smoothed distribution of the last state, and return that of the first. No `later` row
-        affects one that `ends` a sequence, and without any `ends` this only filters.
+    def ends(self) -> Floats:
+        """The distribution of each sequence's last state, if no later row follows."""
+        if self._best:
+            return (np.arange(self.stage.size) == self.after.argmax(axis=1)[:, None]).astype(float)
+        return np.exp(self.after)
 
-        Given the `weights` of the rows, it finds the `counts`.
-        """
-        counts = weights is not None or any(stage.probes for stage, _ in self._groups)
-        self._counts, is_needed = np.zeros(len(self._tables) * counts), counts or ends is not None
-        ends = np.ones(self._count, bool) if ends is None else ends
-        work = np.zeros((2, self._trace.shape[1]))
-        work[0, : len(self._end)] = self._end if later is None or ends[-1] else later
-        arrays = self._tables, self._trace.ravel(), self._totals
-        tally = self._counts, np.ones(self._count * counts) if weights is None else weights.astype(float)
+    def filter(self) -> None:
+        """In place of `smooth`, to leave each row's posteriors given the rows up to it."""
+        if self.stage.probes:  # a backward pass finds them, if it takes each row as a sequence
+            before = np.empty((self.rows.length, self._sweep.before.shape[1]))
+            if len(before) > len(self._sweep.before):
+                before[1:] = self._states[:-1]
+            before[self.rows.bounds[:-1]] = self._sweep.before
+            self._sweep = self._sweep._replace(bounds=np.arange(len(before) + 1), before=before)
+            self.smooth(np.exp(self._states) if self._in_logs else self._states.copy())
+        elif self._in_logs:
+            np.exp(self._states, out=self._states)
+
+    def smooth(self, after: Floats, weights: Floats | None = None) -> Floats:
+        """Take in the smoothed distribution of each sequence's last state, and return that of the state
+        before it. Given the `weights` of the rows, it finds the `counts`."""
+        stage, sweep = self.stage, self._sweep
+        is_counted = weights is not None or bool(stage.probes)
+        self._counts = np.zeros(len(sweep.tables) * is_counted)
+        times = np.ones(self.rows.length * is_counted) if weights is None else weights.astype(float)
+        arguments = sweep, after, self._counts, times
+        work = np.empty((2, max(sweep.trace.shape[1], sweep.before.shape[1])))
         if self._in_logs:
-            self._run(kernels.backward_logs)(self._code, *arrays, ends, work, *tally, self._best)
-        elif is_needed and self._is_whole:
-            size, span = len(self._start), next(iter(self._spans.values()))
-            transposed = self._tables[span].reshape(-1, size, size).transpose(0, 2, 1).ravel()
-            self._run(kernels.backward_whole)(
-                (0,) * size, self._offsets, *arrays, work[0], *tally, transposed
-            )
-        elif is_needed:
-            self._run(kernels.backward)(self._code, *arrays, ends, work, *tally)
-        return work[0, : len(self._start)]
+            self._run(kernels.backward_logs)(stage.code, *arguments, work, self._best)
+        elif self._is_whole:
+            matrices = sweep.tables[self._spans[stage.operations[0]]].reshape(-1, stage.size, stage.size)
+            self._run(kernels.backward_whole)((0,) * stage.size, *arguments, matrices.swapaxes(1, 2).ravel())
+        else:
+            self._run(kernels.backward)(stage.code, *arguments, work)
+        return sweep.before
 
-    def counts(self) -> Iterator[tuple[Rows, StepFactor, Floats, bool]]:
+    def counts(self) -> Iterator[tuple[StepFactor, Floats, bool]]:
         """The posterior of each factor's hidden variables: for each variant if it is so marked, else row."""
-        for stage, rows in self._groups:
-            for operation in stage.operations:
-                for factor, counts in operation.shares(self._counts[self._spans[operation]]):
-                    yield rows, factor, counts, operation.is_tabulated
+        for operation, span in self._spans.items():
+            for factor, counts in operation.shares(self._counts[span]):
+                yield factor, counts, operation.is_tabulated
 
-    def posteriors(self) -> Iterator[Floats]:
-        """For each of the targets' scopes, its joint distribution in each row. NaN where it does not
-        exist."""
-        for scopes in zip(*(stage.scopes for stage, _ in self._groups)):
-            parts = [
-                (rows, self._posterior(stage, rows, scope))
-                for (stage, rows), scope in zip(self._groups, scopes)
-            ]
-            found = {id(rows): part.reshape(rows.length, -1) for rows, part in parts if part is not None}
-            if len(found) == len(parts) == 1:
-                yield from found.values()
-                continue
-            whole = np.full((self._count, max((part.shape[1] for part in found.values()), default=1)), np.nan)
-            for rows, _ in parts:
-                whole[rows.places] = found.get(id(rows), np.nan)
-            yield whole
+    def posterior(self, scope: Names) -> Floats | None:
+        """The joint distribution of one of the stage's scopes in each row, if it exists."""
+        if probe := self.stage.probes.get(scope):
+            counts = next(counts for factor, counts, _ in self.counts() if factor is probe)
+            return with_known(probe, counts, self.rows, scope).reshape(self.rows.length, -1)
+        last = self.stage.operations[-1]
+        return _summed(self._states, last, scope) if set(scope) <= set(last.outputs) else None
 
-    def _posterior(self, stage: Stage, rows: Rows, scope: Names) -> Floats | None:
-        if probe := stage.probes.get(scope):
-            operation = next(op for op in stage.operations if probe in op.factors)
-            shares = dict(operation.shares(self._counts[self._spans[operation]]))
-            return with_known(probe, shares[probe], rows, scope)
-        last = stage.operations[-1]
-        states = self._trace[1:][rows.places, : last.cells(last.outputs)]
-        return _summed(states, last, scope) if set(scope) <= set(last.outputs) else None
+
+def _least(logs: Floats) -> float:
+    """The logarithm of the smallest weight above 0."""
+    return float(logs.min(initial=0, where=logs > -np.inf))
 
 
 def with_known(factor: StepFactor, posteriors: Floats, rows: Rows, names: Names) -> Floats:
@@ -220,6 +161,7 @@ def _summed(states: Floats, operation: Operation, scope: Names) -> Floats:
     shape, size = [operation.sizes[name] for name in names], operation.cells(scope)
     axes = list(map(names.index, scope))
     if size > FEW_STATES or len(states) < size:
-        return np.einsum(states.reshape(-1, *shape), [len(names), *range(len(names))], [len(names), *axes])
+        summed = np.einsum(states.reshape(-1, *shape), [len(names), *range(len(names))], [len(names), *axes])
+        return summed.reshape(-1, size)
     places = aligned(np.arange(size).reshape(*(shape[axis] for axis in axes), 1), scope, names)
     return states @ np.eye(size)[np.broadcast_to(places[..., 0], shape).ravel()]

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponder.analysis.streams.timeline import Rows
+from ponder.analysis.streams.timeline import Rows, impossible
 from ponder.inference.discrete.kernels.arrays import Floats, Integers
 from ponder.runtime.jit import fastest, kernel
 
@@ -42,9 +42,9 @@ def _gather(rows: Floats, row: int, column: int) -> None:
 
 
 @kernel
-def _filter(terms: Floats, kept: Integers, state: Floats, links: Floats, logs: Floats) -> int:
-    """How many rows are possible. `terms[row]` are the equations, as `Equation.fill` leaves them, of which
-    the last are the targets. `links[row]` gets the rows of the old noises and of the targets."""
+def _filter(terms: Floats, kept: Integers, state: Floats, links: Floats, logs: Floats) -> bool:
+    """Whether every row is possible. `terms[row]` are the equations, as `Equation.fill` leaves them, of
+    which the last are the targets. `links[row]` gets the rows of the old noises and of the targets."""
     size, count = len(state), terms.shape[1]
     rows, scales = np.zeros((2 * size + count, links.shape[2])), np.zeros(count)
     for step in range(len(terms)):
@@ -74,7 +74,7 @@ def _filter(terms: Floats, kept: Integers, state: Floats, links: Floats, logs: F
                     rows[other, 0] += rows[other, 1] * (gap / spread)
                     rows[other, 1] = 0.0
             elif abs(gap) > _AGREEMENT * (abs(reading) + scales[at]):
-                return step
+                return False
             rows[row, 0], rows[row, 1] = reading, 0.0
         for at in range(size):
             if kept[step, at] >= 0:
@@ -85,7 +85,7 @@ def _filter(terms: Floats, kept: Integers, state: Floats, links: Floats, logs: F
         for at in range(links.shape[1]):
             for column in range(links.shape[2]):
                 links[step, at, column] = rows[len(rows) - links.shape[1] + at, column]
-    return len(terms)
+    return True
 
 
 @kernel
@@ -108,6 +108,9 @@ def _smooth(links: Floats, noises: Floats) -> None:
                 noises[at, column] = rows[len(rows) - size + at, column]
 
 
+PASSES = _filter, _smooth
+
+
 def _padded(state: Floats, size: int, rest: float) -> Floats:
     """With further variables, which have a noise each if `rest` is 1, and none if it is 0."""
     padded = np.eye(size, size + 1, 1) * rest
@@ -115,16 +118,9 @@ def _padded(state: Floats, size: int, rest: float) -> Floats:
     return padded
 
 
-def kalman_cells(stage: Stage) -> int:
-    """About how many numbers are kept for each row."""
-    return (len(stage.incoming.normal) + len(stage.equations) + len(stage.forms)) ** 2
-
-
 class KalmanPass:
-    """The filter over `count` rows, from a state that has a row for each normal variable.
-
-    Only the first `done` rows are possible. `state` follows the last of them.
-    """
+    """The filter over `count` rows, from a state that has a row for each normal variable, to the `state`
+    after them."""
 
     def __init__(self, groups: Sequence[tuple[Stage, Rows]], count: int, start: Floats, last: Stage) -> None:
         self._incoming, self._targets = len(start), len(groups[0][0].forms)
@@ -145,7 +141,8 @@ class KalmanPass:
         self._links = np.zeros((count, self._targets + size, 1 + size + equations))
         self._seconds, self._size = _SECONDS * count * (size + equations) ** 2 * (1 + size), size
         state, self.log_totals = _padded(start, size, 0), np.zeros(count)
-        self.done = fastest(_filter, self._seconds)(terms, kept, state, self._links, self.log_totals)
+        if not fastest(_filter, self._seconds)(terms, kept, state, self._links, self.log_totals):
+            raise impossible()
         self.state = state[: len(last.state.normal), : len(last.state.normal) + 1]
 
     def smooth(self, later: Floats | None) -> Floats:

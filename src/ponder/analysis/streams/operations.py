@@ -67,24 +67,15 @@ class Operation:
             logs = (logs[..., None] + table[..., None, :]).reshape(*logs.shape[:-1], -1)
         return np.ascontiguousarray(logs.reshape(self.size, -1).T)
 
-    @cached_property
-    def weights(self) -> np.ndarray:
-        return np.exp(self.logs)
-
-    @cached_property
-    def least(self) -> float:
-        return least_log(self.logs)
-
     def variant_in(self, rows: Rows) -> np.ndarray | int:
         variant: np.ndarray | int = 0
         for at, factor in enumerate(self.factors):
-            variant = (
-                variant * math.prod(factor.choices) + factor.variants(rows) if at else factor.variants(rows)
-            )
+            own = factor.variants(rows)
+            variant = variant * math.prod(factor.choices) + own if at else own
         return variant
 
     def logs_in(self, rows: Rows) -> np.ndarray:
-        """A fresh array, with a column for each row."""
+        """With a column for each row."""
         logs = reduce(np.add, (aligned(f.logs(rows), f.names, self.scope) for f in self.factors))
         shape = (*(self.sizes[name] for name in self.scope), rows.length)
         return (logs if logs.shape == shape else np.broadcast_to(logs, shape)).reshape(self.size, -1)
@@ -95,10 +86,7 @@ class Operation:
         leading = [math.prod(f.choices) for f in self.factors] if self.is_tabulated else [-1]
         counts = counts.reshape(*leading, *(self.sizes[name] for name in self.scope))
         for at, factor in enumerate(self.factors):
-            axes = [
-                at if self.is_tabulated else 0,
-                *(len(leading) + self.scope.index(n) for n in factor.names),
-            ]
+            axes = [at * self.is_tabulated, *(len(leading) + self.scope.index(n) for n in factor.names)]
             yield factor, np.einsum(counts, list(range(counts.ndim)), axes)
 
     def _places(self, names: Names) -> np.ndarray:
@@ -117,12 +105,6 @@ class Operation:
         possible = (self.logs > -np.inf).any(axis=0).reshape(-1, length)
         low, high = (side.argmax(axis=1)[entry // length] for side in (possible, possible[:, ::-1]))
         return np.column_stack([out + low, entry + low, length - high - low]).astype(np.uint32)
-
-
-def least_log(logs: np.ndarray) -> float:
-    """That of the smallest weight above 0."""
-    least = logs.min(initial=0)
-    return float(least if least > -np.inf else logs.min(initial=0, where=logs > -np.inf))
 
 
 def ordered(

@@ -11,8 +11,9 @@ import numpy as np
 
 from ponder.analysis.streams.equations import Equation, NotLinear, equation_of
 from ponder.analysis.streams.factors import Indicator, Rule, StepFactor
+from ponder.analysis.streams.kernels import Code
 from ponder.analysis.streams.operations import FEW_STATES, ordered
-from ponder.analysis.streams.timeline import Names, ReadingError, Schedule, expanded, heading_of, linked_to
+from ponder.analysis.streams.timeline import ReadingError, Schedule, Source, expanded, heading_of, linked_to
 from ponder.core.expressions import Expr, names_in
 from ponder.core.expressions.steps import current
 from ponder.core.model import CPD, Defined, Variable
@@ -20,6 +21,8 @@ from ponder.core.model.process import at_step
 from ponder.errors import NotApplicable
 
 _MIXED = -115.0  # the logarithm of a transition probability that makes up for any underflow
+
+Names = tuple[str, ...]
 
 
 class Layout(NamedTuple):
@@ -45,7 +48,7 @@ class Stage:
     """A variable is *known* if every row has its reading, or if nothing reads it; else it is hidden.
 
     Given the known ones, the hidden finite variables and the hidden continuous ones must be independent. The
-    first take the `operations`, and the second the `equations`. A `ReadingError` says why they are not.
+    first take the `operations`, and the second the `equations`. An error says why they are not.
     """
 
     def __init__(
@@ -98,9 +101,10 @@ class Stage:
         }
         self.operations = ordered(incoming.finite, [*factors, *self.probes.values()], outgoing, self.finite)
         self.state = Layout(self.operations[-1].outputs, tuple(name for name in kept if name in self.normal))
-        self.outgoing = self.state
+        self.outgoing, self.size = self.state, self.operations[-1].cells(self.state.finite)
         if step == timeline.steady:
             self.outgoing = Layout(*(tuple(map(timeline.earlier, names)) for names in self.state))
+        self.is_settled = step == timeline.steady and self.outgoing == incoming  # it is its own successor
 
     def _is_read(self, name: str) -> bool:
         """Whether this step's row has a cell for it."""
@@ -121,18 +125,13 @@ class Stage:
         same_step = {n: e for n, e in timeline.network.definitions.items() if timeline.step[n] == self.step}
         cpd = expanded(variable.cpd, {n: e for n, e in same_step.items() if n in self.finite})
         if switches := [name for name in cpd.parents if name in self.finite and not variable.states]:
-            self._blame(
-                variable,
-                cpd,
-                f"has no list of states, and switches with the hidden {self._shown(switches[0])}",
-            )
+            reason = f"has no list of states, and switches with the hidden {self._shown(switches[0])}"
+            self._blame(variable, cpd, reason)
         is_read = self._is_read(variable.name) or variable.name in timeline.fixed
         source = timeline.source(variable.name, self.step) if is_read else None
         with suppress(NotLinear):
             if not variable.states:
-                return equation_of(
-                    variable.name, cpd, source, self.normal, self.sources, self.schedule.variables
-                )
+                return self._linear(variable.name, cpd, source)
         self._blame(
             variable, cpd, "is not normal with a mean that is linear in the hidden continuous variables"
         )
@@ -142,10 +141,12 @@ class Stage:
             return None
         with suppress(NotLinear):
             if self.finite.keys().isdisjoint(names_in(form)):
-                return equation_of(
-                    "", Defined(form), None, self.normal, self.sources, self.schedule.variables
-                )
+                return self._linear("", Defined(form), None)
         _refuse(f"the target {form} is not linear in the normal variables")
+
+    def _linear(self, name: str, cpd: CPD, source: Source | None) -> Equation:
+        known = [(self.schedule.variables[p], self.sources[p]) for p in cpd.parents if p not in self.normal]
+        return equation_of(name, cpd, source, known)
 
     def _shown(self, name: str) -> str:
         key, step = self.schedule.timeline.place[name]
@@ -157,14 +158,27 @@ class Stage:
         for name in (*cpd.parents, variable.name):
             key, lag, _ = self.schedule.timeline.source(name, self.step)
             if key in self.schedule.columns and name not in self.sources and lag < self.step:
-                raise ReadingError(
-                    NotApplicable(f"this reading cannot be left blank, since {reason}"), -lag, key
-                )
+                error = NotApplicable(f"this reading cannot be left blank, since {reason}")
+                raise ReadingError(error, -lag, key)
         _refuse(reason)
+
+    @cached_property
+    def code(self) -> Code:
+        cuts = np.cumsum([0, *(op.cells(op.outputs) for op in self.operations)])
+        runs = [op.runs for op in self.operations]
+        return Code(cuts, np.cumsum([0, *map(len, runs[:-1])]), np.concatenate(runs))
+
+    @cached_property
+    def cells(self) -> int:
+        """About how many numbers are kept for each row."""
+        finite = sum(op.cells(op.outputs) + (0 if op.is_tabulated else op.size) for op in self.operations)
+        return finite + (len(self.incoming.normal) + len(self.equations) + len(self.forms)) ** 2
 
     @cached_property
     def mixes(self) -> bool:
         """Whether each state can lead to every other, so that one too unlikely for floats never matters."""
+        if not self.is_settled or self.schedule.keeps_all:
+            return False
         incoming = set(self.incoming.finite)
         tables = [f.table for op in self.operations for f in op.factors if not incoming.isdisjoint(f.names)]
         least = sum(-np.inf if table is None else table.min() for table in tables)
@@ -180,7 +194,5 @@ class Stage:
 
 
 def _refuse(reason: str) -> NoReturn:
-    hint = (
-        "each variable that is not read needs a list of states, or must be linear Gaussian given the readings"
-    )
-    raise ReadingError(NotApplicable(f"this cannot be followed exactly: {reason}", hint=hint), 0)
+    hint = "a hidden variable must be linear Gaussian, or have a list of states, as a bounded count has"
+    raise NotApplicable(f"this cannot be followed exactly: {reason}", hint=hint)

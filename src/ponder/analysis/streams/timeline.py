@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ponder.core.expressions import Const, Expr, Var, names_in
+from ponder.core.expressions import Const, Expr, Var, names_in, show_name
 from ponder.core.expressions.rewriting import expand_definitions
 from ponder.core.model import CPD, Branch, Defined, Draw, Joint, Spec, Variable
 from ponder.core.model.process import Process, at_step, stand_in
-from ponder.errors import NotApplicable, PonderError
+from ponder.errors import ImpossibleEvidence, NotApplicable, PonderError
 from ponder.formats.datasets.cells import BLANK
 
 Names = tuple[str, ...]
@@ -26,9 +26,20 @@ _MOST_EXPANDED = 1000
 class ReadingError(Exception):
     """The `error` arose at a row of the readings, counted from 0, and in the column of the key `name`."""
 
-    def __init__(self, error: PonderError, row: int, name: str = "") -> None:
+    def __init__(self, error: PonderError, row: int = 0, name: str = "") -> None:
         super().__init__(error, row, name)
         self.error, self.row, self.name = error, row, name
+
+    def placed(self, place: str, noun: str = "") -> PonderError:
+        """The error, at the place of its row. That of row 0 stands in for a row before it."""
+        place += f", {noun}{show_name(heading_of(self.name))}" if self.name else ""
+        place += f", at step t-{-self.row}" if self.row < 0 else ""
+        self.error.message = f"{place}: {self.error.message}"
+        return self.error
+
+
+def impossible() -> ImpossibleEvidence:
+    return ImpossibleEvidence("this reading cannot happen, given the model and the readings before it")
 
 
 class Source(NamedTuple):
@@ -40,12 +51,17 @@ class Source(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Some `length` rows of readings, at `places`. Each column starts with `depth` rows of history."""
+    """Some `length` rows of readings, at `places`. Each column starts with `depth` rows of history.
+
+    The `bounds` cut them into sequences, and `going` marks those that go on in the next such rows.
+    """
 
     readings: Readings
     depth: int
     places: slice | np.ndarray
     length: int
+    bounds: np.ndarray
+    going: np.ndarray
 
     def column(self, source: Source) -> np.ndarray:
         if source.fixed is not None:
@@ -93,9 +109,7 @@ class Timeline:
         self.process, self.spec = process, spec or Spec(())
         self.observations = self.spec.findings()
         written = [variable for variable in self.spec.parents_first if not process.locate(variable.name)]
-        needed = self.spec.ancestors(
-            name for name in names_in(*self.observations) if name in self.spec.by_name
-        )
+        needed = self.spec.ancestors(self.spec.by_name.keys() & names_in(*self.observations))
         horizon = process.horizon(*self.observations, *map(Var, (*needed, *process.static)))
         if horizon is None:
             raise NotApplicable("the model observes its whole run, so it cannot be followed step by step")
@@ -107,9 +121,8 @@ class Timeline:
         self.place = {v.name: process.locate(v.name) or (v.name, 0) for v in self.network.variables}
         self.step: dict[str, int] = {}
         for variable in self.network.parents_first:
-            self.step[variable.name] = max(
-                1, self.place[variable.name][1], *map(self.step.__getitem__, variable.parents)
-            )
+            steps = (self.step[parent] for parent in variable.parents)
+            self.step[variable.name] = max(1, self.place[variable.name][1], *steps)
         self.keys = {v.name: v for v in process.template} | {
             v.name: v for v in process.initial if self.place[v.name][0] == v.name and self.step[v.name] == 1
         }
@@ -215,9 +228,8 @@ class Schedule:
                 cpd = expanded(variable.cpd, self.definitions.get(timeline.step[name], {}))
                 found[name] = variable if cpd is variable.cpd else replace(variable, cpd=cpd)
                 wanted += linked_to(found[name])
-                if (key := timeline.place[name][0]) not in keys and timeline.step[
-                    name
-                ] >= timeline.process.start:
+                key, is_regular = timeline.place[name][0], timeline.step[name] >= timeline.process.start
+                if is_regular and key not in keys:
                     keys.add(key)
                     wanted += [other for other, (same, _) in timeline.place.items() if same == key]
         return {v.name: found[v.name] for v in timeline.network.parents_first if v.name in found}
