@@ -436,6 +436,8 @@ def test_a_file_of_sequences_may_interleave_and_have_empty_rows(tmp_path, monkey
         ]
         *found, last = model.follow(path, "rain", sequence="id")["P(rain=true)"]
         assert (found, last) == (approx(expected), None)
+    path.write_text("id,umbrella\na,yes\nb,no\na,yes")
+    assert model.follow(path, "rain", sequence="id")["P(rain=true)"][2] == approx(6.21 / 7.03)
     for row, message in (",no", "is not named"), ("a,no", "resumes"), ("B,no", "letter case"):
         path.write_text("id,umbrella\na,yes\n" + "b,yes\n" * 20 + row)
         with pytest.raises(ponder.DataError, match=f"line 23: row 22.*{message}"):

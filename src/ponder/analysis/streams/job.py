@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ class FollowRequest(NamedTuple):
 
 
 class FollowJob:
-    """As `ScoreJob`. Filtering a file holds one chunk of it at a time; anything else holds them all.
+    """As `ScoreJob`. Filtering a file holds a part of it at a time; anything else holds them all.
 
     If the table is `live`, every row before a faulty one is answered.
     """
@@ -71,15 +71,17 @@ class FollowJob:
 
     def run(self) -> Scored:
         """Each chunk with its new columns, in order."""
-        chunks = self.table.chunks
+        chunks = iter(self.table.chunks)
         if self.table.frame is not None:  # it is in memory anyway, and is read quickest at once
             from ponder.formats.datasets.frames import FrameChunk
 
-            chunks = [FrameChunk(self.table.frame, "", 0)]
+            chunks = iter([FrameChunk(self.table.frame, "", 0)])
         # A bar would be drawn over the answers to a live stream, whose length is not known.
         bar = progress("Following", self.table.extent) if self.table.extent else nullcontext(lambda _: None)
+        # Of a file, two at a time, since its last line may come alone and be the first to interleave.
+        most = None if self._is_whole else 1 if self._is_live else 2
         with bar as advance:
-            for part in [list(chunks)] if self._is_whole else ([chunk] for chunk in chunks):
+            while part := list(islice(chunks, most)):
                 for chunk, columns in self._answered(part):
                     yield chunk, columns
                     advance(chunk.share)
