@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ponder.analysis.structure.summary import Summary
     from ponder.api import ponds
     from ponder.api.answers import Answer, Distribution, Marginals
-    from ponder.api.beliefs import Belief, Normal
+    from ponder.api.beliefs import Belief, Moments, Normal
     from ponder.api.classifier import Classifier as Classifier
     from ponder.api.comparison import Comparison
     from ponder.api.differences import Difference
@@ -70,6 +70,7 @@ __all__ = [
     "MissingExtra",
     "Model",
     "ModelError",
+    "Moments",
     "Normal",
     "NotApplicable",
     "NotIdentifiable",
@@ -101,7 +102,7 @@ _HOMES = {
     "analysis.structure.independence": ["Independence"],
     "analysis.structure.summary": ["Summary"],
     "api.answers": ["Answer", "Distribution", "Marginals"],
-    "api.beliefs": ["Belief", "Normal"],
+    "api.beliefs": ["Belief", "Moments", "Normal"],
     "api.classifier": ["Classifier"],  # not in __all__, or `import *` would need scikit-learn
     "api.comparison": ["Comparison"],
     "api.evaluation": ["Evaluation"],

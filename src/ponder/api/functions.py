@@ -80,6 +80,7 @@ def check(
 
 def warm_up() -> None:
     """Load the compiled kernels now. Otherwise they are loaded by the first job that is large enough."""
+    from ponder.analysis.streams import blocks as streams
     from ponder.inference import geometry
     from ponder.inference.discrete.elimination import compiled_kernels
     from ponder.inference.discrete.elimination.rowwise import warm_up_rows
@@ -91,6 +92,7 @@ def warm_up() -> None:
     geometry.warm_up()
     gibbs.warm_up()
     logic.warm_up()
+    streams.warm_up()
 
 
 def _number(constant: str, value: float | Fraction | str) -> Fraction:
