@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 import narwhals as nw
 import numpy as np
@@ -196,6 +197,11 @@ def parquet_folder(path: str | os.PathLike[str]) -> Dataset:
         return Dataset([column.strip() for column in schema.names], chunks(), folder.count_rows(), name)
 
 
+@cache
+def _only(library: Foreign, text: str) -> Foreign:
+    return library.CategoricalDtype([text])
+
+
 def extended(frame: nw.DataFrame, kept: Sequence[int], columns: dict[str, np.ndarray]) -> Foreign:
     """A native frame of some of a Narwhals frame's columns, then new ones in which NaN is a null."""
     native = frame.to_native()
@@ -203,7 +209,10 @@ def extended(frame: nw.DataFrame, kept: Sequence[int], columns: dict[str, np.nda
     alike = {name: c[0] for name, c in columns.items() if c.dtype == object and len(c) and c.strides == (0,)}
     if frame.implementation.is_pandas_like():
         library, codes = nw.get_native_namespace(frame), np.zeros(len(frame), np.int8)
-        coded = {name: library.Categorical.from_codes(codes, [text]) for name, text in alike.items()}
+        coded = {
+            name: library.Categorical.from_codes(codes, dtype=_only(library, text))
+            for name, text in alike.items()
+        }
         added = library.DataFrame(columns | coded, index=native.index, copy=False)
         return library.concat([native.iloc[:, list(kept)], added], axis=1) if kept else added
     typed = {
