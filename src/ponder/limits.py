@@ -89,6 +89,7 @@ MAX_POSITIVE_FINDINGS = 28  # that share causes, in a noisy-OR diagnosis; each d
 # Processes without end
 MAX_CHAIN_STATES = 1_000_000  # of the process together with what the question has to remember
 MAX_UNNAMED_VALUES = 50_000  # states, if a family has far more values than its rules' numbers suggest
+MAX_UNNAMED_ROUNDS = 500  # of the search for those states, in the same case
 MAX_STATE_NAMES = 1_000  # values that one step hands to the next
 MAX_STEP_CELLS = 50_000_000  # ways in which a step can go from some states, times the names in a step
 MAX_CHAIN_WORK = 2e10  # products of floats for one question; other numbers count as hundreds or more

@@ -242,9 +242,10 @@ class Answer:
 
     def as_json(self) -> dict[str, Any]:
         """Return the answer as plain data, as `ponder ask --json` prints it."""
+        infinite = str(self.value) if self.fraction is None and self.log_value is None else None  # or vast
         return {
             "question": spelled(self.question),
-            "value": str(self.value) if self.value in (math.inf, -math.inf) else _labelled(self.value, float),
+            "value": infinite if self.value in (math.inf, -math.inf) else _labelled(self.value, float),
             "fraction": _labelled(self.fraction, fraction_text),
             "kind": self.kind,
             "log_value": None if self.log_value == -math.inf else self.log_value,
