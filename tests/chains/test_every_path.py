@@ -68,6 +68,9 @@ EVENTS = {
     "count(x[t] = 6 for t in 0..inf) < inf": lambda x: 6 not in x,
     "sum(x[t] for t in 0..end) < 11": lambda x: sum(x[: x.end + 1]) < 11,
     "mean(x[t] = 6 for t in 0..inf) >= 1/2": lambda x: x.share(lambda t: x[t] == 6) >= Fraction(1, 2),
+    "max(x[t] for t in 0..inf) >= 8": lambda x: max(x) >= 8,
+    "min(x[t] for t in 2..end) > 3": lambda x: min(x[2 : x.end + 1], default=INF) > 3,
+    "x[1 if x[1] > 3 else max(end, 2)] = 5": lambda x: x[1 if x[1] > 3 else max(x.end, 2)] == 5,
     "max(x[t] for t in 0..end - 1) = 4": lambda x: max(x[: x.end]) == 4,
 }
 QUANTITIES = {
@@ -146,6 +149,20 @@ def test_means(seed):
         assert (exact.value if expected == INF else exact.fraction) == expected, question
         assert rounded.value == pytest.approx(float(expected), rel=1e-12, abs=0), question
         assert ("is infinite with probability" in rounded.note) == (expected == INF)
+
+
+def test_derivations(seed=2):
+    listed = 0
+    for head, targets in (("P", EVENTS), ("E", QUANTITIES)):
+        for model, question, worlds in cases(seed, dict(list(targets.items())[::2])):
+            expected = sum(value * chance for value, chance in worlds)
+            if expected < INF:
+                answer = model.ask(head + question, explain=True)
+                assert answer.value == pytest.approx(float(expected), rel=1e-12, abs=0), question
+                verdict = answer.derivation.check().verdict
+                listed += verdict == "proved" and "not listed here" not in str(answer.derivation)
+                assert verdict != "rejected", question
+    assert listed >= 10
 
 
 def test_distributions(seed=1):

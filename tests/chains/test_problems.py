@@ -19,6 +19,7 @@ thh := min(t + 2 for t in 1..inf if not h[t] and h[t+1] and h[t+2])"""
 CRAPS = """a[t], b[t] ~ uniform(1..6) for t in 1..inf; roll[t] := a[t] + b[t] for t in 1..inf
 point := roll[1]
 last := min(t for t in 2..inf if roll[t] in {7, point})"""
+ENDED = "\nend := 1 if point in {2, 3, 7, 11, 12} else last"
 COUPONS = """have[0] := 0; new[t] ~ chance(1 - have[t-1] / 6) for t in 1..inf
 have[t] := have[t-1] + new[t] for t in 1..inf"""
 OZ = """w[0] := "nice"
@@ -65,6 +66,8 @@ def walk(size, start, p):
         (COINS, "P(thh < hhh)", "7/8"),
         (COINS, "E(max(hhh, thh))", "15"),
         (CRAPS, "P(point in {7, 11} or (point not in {2, 3, 12} and roll[last] = point))", "244/495"),
+        (CRAPS + ENDED, "P(point in {7, 11} or (end > 1 and roll[end] = point))", "244/495"),
+        (CRAPS + ENDED, "E(end)", "557/165"),
         (COUPONS, "E(min(t for t in 0..inf if have[t] = 6))", "147/10"),
         (COUPONS, "P(have[6] = 6)", "5/324"),
         (OZ, "E(mean(w[t] = rain for t in 0..inf))", "2/5"),
@@ -91,10 +94,11 @@ def test_a_time_that_may_never_come():
     table = model.ask("P(rich)", exact=True).fraction
     assert (table[3], table[math.inf], sum(table.values())) == (Fraction(8, 125), Fraction(27, 35), 1)
     assert list(table)[-2].startswith("> ")
-    for question in ("E(rich)", "Var(rich)", "SD(rich)", "median(rich)"):
+    for question in ("E(rich)", "E((rich - 5)^2)", "Var(rich)", "SD(rich)", "median(rich)"):
         assert (
             answer := model.ask(question)
         ).value == math.inf and "is infinite with probability" in answer.note
+    assert model.ask("E(rich)").as_json()["value"] == "inf"
     assert model.ask("quantile(rich, 0.1)").value == 5
     with pytest.raises(QuestionError, match="no mean"):
         model.ask("E(sum(1 if win[t] else -2/3 for t in 1..inf))")
@@ -116,7 +120,14 @@ def test_answers_beyond_floats():
     assert model.ask("P(up[2] | x[stop] = 2500)").value == pytest.approx(0.76, rel=1e-12)
     assert ponder.load("ruin").ask("P(money[1000000] = 3 | stop > 1000000)").value == pytest.approx(0.48)
     answer = ponder.parse(walk(200, 100, 0.4)).ask("P(stop > 1000000)")
-    assert answer.value == 0 and "is given as 0" in answer.note
+    assert (answer.value, answer.kind) == (0, "numerical") and 0 < answer.interval[1] < 1e-250
+
+
+def test_a_mean_that_cancels_on_a_chain_too_large_for_decimals_has_an_interval():
+    model = ponder.parse("""up[t] ~ chance(0.5) for t in 1..inf; x[0] := 0
+        x[t] := min(max(x[t-1] + 2 * up[t] - 1, -150), 150) for t in 1..inf""")
+    answer = model.ask("E(x[1000000])")
+    assert answer.kind == "numerical" and -1e-8 < answer.interval[0] < 0 < answer.interval[1] < 1e-8
 
 
 def test_many_findings_do_not_underflow():
@@ -152,6 +163,13 @@ def test_a_state_without_bound_is_named_but_its_early_steps_are_answered(monkeyp
     assert model.ask("P(x[100] = 3)", exact=True).fraction == Fraction(math.comb(100, 50), 2**100)
 
 
+def test_two_scores_that_grow_together_have_no_bound():
+    model = ponder.parse("""w[t] ~ chance(0.5) for t in 1..inf; a[0] := 0; b[0] := 0
+        a[t] := a[t-1] + w[t] for t in 1..inf; b[t] := b[t-1] + 1 - w[t] for t in 1..inf""")
+    with pytest.raises(TooLarge, match="a, b, seems to have no bound"):
+        model.ask("E(min(t for t in 1..inf if abs(a[t] - b[t]) = 2))")
+
+
 @pytest.mark.parametrize(
     ("text", "question", "error", "words"),
     [
@@ -184,6 +202,7 @@ def test_formulas():
         "P(mean(up[t] for t in 1..inf) > 0.3)",
         "P(sum(2 * up[t] - 1 for t in 1..inf) = inf)",
         "P(stop)",
+        "E(count(up[t] for t in 1..inf))",
     ):
         with pytest.raises(QuestionError, match="no formula"):
             model.ask(question, in_terms_of="p")

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import random
 from fractions import Fraction
 
@@ -148,6 +149,46 @@ def test_a_formula_in_a_symbol_is_verified():
             model.ask(question, in_terms_of=symbol)
 
 
-def test_an_infinite_mean_says_why_it_has_no_derivation():
-    with pytest.raises(QuestionError, match="infinite with probability"):
-        ponder.parse(RUIN).ask("E(min(t for t in 0..inf if money[t] = 6))", explain=True)
+def test_a_symbol_may_be_a_factor_of_a_total():
+    model = ponder.parse(RUIN + "prize := 2")
+    for question, formula in (("E(prize * stop)", "57*prize/7"), ("E(stop / prize)", "57/(7*prize)")):
+        answer = model.ask(question, in_terms_of="prize")
+        assert (answer.formula, answer.derivation.check().verdict) == (formula, "proved")
+
+
+def test_an_infinite_mean_is_derived():
+    rich = "min(t for t in 0..inf if money[t] = 6)"
+    answer = ponder.parse(RUIN).ask(f"E({rich})", explain=True)
+    assert (answer.value, answer.derivation.steps[1].value) == (math.inf, Fraction(27, 35))
+    saved = answer.derivation.render("json")
+    assert ponder.check(ponder.parse(RUIN), saved).verdict == "proved"
+    sure = json.loads(ponder.parse(RUIN).ask("P(stop = inf)", explain=True).derivation.render("json"))
+    forged = json.loads(saved.replace(f"E({rich})", "E(stop)"))
+    forged["steps"][1] = sure["steps"][0] | {"step": 2}
+    assert "finite for certain" in ponder.check(ponder.parse(RUIN), json.dumps(forged)).reason
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("P(max(money[t] for t in 0..inf) >= 5)", "h(5) = 1"),
+        ("E(max(money[t] for t in 0..inf))", "h(3, 3)"),
+        ("P(count(money[t] = 3 for t in 0..inf) = 2)", "so far"),
+        ("P(min(t for t in 1..inf if win[t]) % 2 = 1)", "h(0) = 0.4 × 1 + 0.6 × h(1)"),
+        ("P(stop > 7 | stop > 3)", "Forward recursion"),
+        ("E(money[stop] - stop / 10)", "add to"),
+        ("E(min(t for t in 2..inf if win[t] = win[t-1]) | do(win[1]))", "further steps until"),
+    ],
+)
+def test_what_the_question_remembers_is_part_of_the_state(question, words):
+    model = ponder.parse(RUIN)
+    answer = model.ask(question, explain=True, exact=True)
+    assert answer.fraction == model.ask(question, exact=True).fraction
+    assert words in str(answer.derivation) and answer.derivation.check().verdict == "proved"
+    assert str(pickle.loads(pickle.dumps(answer.derivation))) == str(answer.derivation)
+
+
+def test_like_states_are_said_once():
+    model = ponder.parse("d[t] ~ uniform(1..6) for t in 1..inf")
+    told = str(model.ask("E(min(t for t in 2..inf if d[t-1] = 6 and d[t] = 6))", explain=True).derivation)
+    assert "m(1) = 1 + 5/6 × m(1) + 1/6 × m(6)" in told and "m(2) = 1" not in told

@@ -22,7 +22,13 @@ from ponder.errors import NotApplicable
 # Rules that hold in any model, and read it only through the methods below.
 _GENERAL = ("ratio.rule", "ratio.mean", "bayes.rule", "cases.total", "cases.outcomes", "rules.complement")
 _GENERAL_METHODS = ("calculate.", "formula.", "moments.definition", "moments.indicators", "moments.quantile")
-_OF_CHAINS = ("recursion.first-step", "recursion.balance", "recursion.steps", "recursion.chain")
+_OF_CHAINS = (
+    "recursion.first-step",
+    "recursion.balance",
+    "recursion.steps",
+    "recursion.chain",
+    "recursion.infinite",
+)
 
 
 def audit_of(spec: Spec, steps: Sequence[SavedStep], is_thorough: bool) -> Audit:

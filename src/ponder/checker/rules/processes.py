@@ -12,8 +12,9 @@ from ponder.checker.bounds import ZERO, BoundedAnswer, Bounds, bounds_of, total
 from ponder.checker.chains import Chain, Values
 from ponder.checker.objections import Rejected, Unchecked, require
 from ponder.checker.process_audit import ProcessAudit
-from ponder.checker.saved_steps import SavedStep
+from ponder.checker.saved_steps import ENDLESS, SavedStep
 from ponder.core.chains.passages import label_of
+from ponder.core.chains.questions import ChainQuestion
 from ponder.core.derivations import read_number
 from ponder.core.expressions import At, Call, Const, Expr, Is, Question, State, Var, conjoin
 from ponder.core.expressions.rewriting import equation
@@ -75,6 +76,20 @@ def _of_time(step: SavedStep, audit: Audit) -> BoundedAnswer:
         rows[f"> {end}"] = chance(">", end) - rows[math.inf]
     require(total(rows.values()).high >= 1, "an outcome is missing")
     return rows
+
+
+@rule("recursion.infinite")
+def infinite_mean(step: SavedStep, audit: Audit) -> None:
+    """Its value is no number, so only the first step can have it."""
+    (kind, (target, *_), premise), process = step.question, _of_process(audit).process
+    has_floor = ChainQuestion(audit.spec, premise).monitors.has_floor(process.expanded(target))
+    require(
+        kind == "expectation" and has_floor and step.number == 1, "it is not the mean of a time or a count"
+    )
+    audit.expect_goals(step, [Question("probability", (Call("=", (target, Const(math.inf))),), premise)])
+    if truth := step.uses[0].truth:
+        require(truth[""].low > 0, "it is finite for certain")
+        audit.agrees(step, Bounds.around(ENDLESS))
 
 
 @rule("ratio.mean")

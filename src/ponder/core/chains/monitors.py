@@ -90,7 +90,7 @@ class Monitors:
                 case Call("+" | "-" | "neg" | "*", operands):
                     return with_operands(part, list(map(self.quantity, operands)))
                 case Call("/", (top, bottom)):
-                    return Call("/", (self.quantity(top), self.value(bottom)))
+                    return Call("*", (self.quantity(top), self.value(call("/", ONE, bottom))))
                 case Call("^", (base, Const(int(exponent)) as power)) if exponent >= 0:
                     return Call("^", (self.quantity(base), power))
                 case Call("if", (subject, *options)) | Lookup(subject, _, options):
@@ -161,6 +161,10 @@ class Monitors:
         if type(part) is Over:
             return self._as_total(part) is not None
         return any(map(self.is_unbounded, part.operands))
+
+    def has_floor(self, part: Expr) -> bool:
+        """Whether it is a time or a count, which has a lower bound."""
+        return self.earliest(part) is not None or (type(part) is Over and part.op == "count")
 
     def shown(self, part: Expr) -> str:
         def named(inner: Expr) -> Expr | None:
@@ -314,9 +318,9 @@ class Monitors:
             case Var(name) if time != NOW and lag_of(name) is None and self.fixed.known(name) == TRUE:
                 wholes = [state for state in self.spec[name].states if type(state) is int]
                 return min(wholes, default=None) if len(wholes) == len(self.spec[name].states) else None
-            case Call("min" | "max", times) | Call("if", (_, *times)) if self._can_choose(time):
+            case Call("min" | "max" as op, times) | Call("if" as op, (_, *times)) if self._can_choose(time):
                 bounds = [bound for bound in map(self.earliest, times) if bound is not None]
-                return min(bounds) if len(bounds) == len(times) else None
+                return (max if op == "max" else min)(bounds) if len(bounds) == len(times) else None
             case Call("+" | "-"):
                 terms, offset = linear(time)
                 if list(terms.values()) == [1] and type(offset) is int:
@@ -496,7 +500,7 @@ class Monitors:
                 blank,
                 disjoin([self._done(ended), is_full]),
                 True,
-                f"{label or self.shown(whole)} so far",
+                label or self.shown(whole),
             )
 
         return _last(Var(self._add((counts, ended, combine(NOW, *operands), cap), monitor)))

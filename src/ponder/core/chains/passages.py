@@ -179,7 +179,11 @@ class Passage:
         lag = lag_of(name := self.names[place])
         if lag is None or not self._is_watcher(name):
             return Var(shifted(name, 1)) if lag else self.fixed.labels[name]
-        return self.monitors.by_name[current(name)].label + f", as of {lag - 1} before" * (lag > 1)
+        monitor = self.monitors.by_name[current(name)]
+        when = (
+            f", as of {lag - 1} before" if lag > 1 else " so far" * (monitor.holds and not self.is_flag(name))
+        )
+        return monitor.label + when
 
 
 def label_of(state: Row, places: list[int]) -> str:

@@ -7,7 +7,7 @@ from ponder.core.model.process import Process
 from ponder.core.model.spec import Spec
 
 MOST_EARLY = 12  # regular steps that are taken together, as the start of a chain
-FEW_VARIABLES = 200  # in the steps that are written out at once
+_FEW_VARIABLES = 200  # in the steps that are written out at once
 
 
 def is_early(process: Process, *expressions: Expr) -> bool:
@@ -28,7 +28,7 @@ def near_horizon(spec: Spec, question: Question) -> int | None:
     lacks_table = is_counted and not Spec(process.template).has_finite_draws
     return (
         None
-        if lacks_table or (horizon - process.written) * len(process.template) > FEW_VARIABLES
+        if lacks_table or (horizon - process.written) * len(process.template) > _FEW_VARIABLES
         else horizon
     )
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from ponder.core.expressions import Var
+from ponder.core.expressions import Question
 from ponder.core.model import Spec
-from ponder.core.model.passages import FEW_VARIABLES
+from ponder.core.model.passages import named_in, near_horizon
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import Backend, SolverTask
 from ponder.inference.solutions import Solution, Weight
@@ -56,9 +56,7 @@ class ChainBackend(Backend):
         return self._unrolled(horizon).compile(task.premise, task.targets, task.numbers, free_choices)
 
     def _horizon(self, task: SolverTask) -> int | None:
-        horizon = self.process.horizon(
-            *task.targets, *self.spec.observations, *map(Var, task.premise.names())
-        )
+        horizon = self.process.horizon(*task.targets, *self.spec.observations, *named_in(task.premise))
         return None if horizon is None else max(horizon, self.process.written)
 
     def _either(
@@ -67,8 +65,7 @@ class ChainBackend(Backend):
         """If both ways fail, the chain's reason is given, since it names the state that is too large."""
         horizon = self._horizon(task)
         size = math.inf if horizon is None else (horizon - self.process.written) * len(self.process.template)
-        # Only the chain finds out which values a count that lists none can take.
-        is_early = size <= FEW_VARIABLES and all(each.kind != "count" for each in self.process.past)
+        is_early = near_horizon(self.spec, Question("probability", task.targets, task.premise)) is not None
         if is_early:
             with suppress(TooLarge):
                 return unrolled(self._unrolled(horizon))

@@ -8,9 +8,9 @@ import numpy as np
 
 from ponder.core.chains.transitions import parents_of
 from ponder.core.distributions import FAMILIES
-from ponder.core.expressions import Expr, State, evaluate
+from ponder.core.expressions import State, evaluate
 from ponder.core.expressions.evaluation import unsettled_value
-from ponder.core.model import CPD, Branch, Defined, Draw, Joint, NoisyMax, Spec, Table, Variable
+from ponder.core.model import Branch, Draw, Joint, NoisyMax, Spec, Table, Variable
 from ponder.core.numbers.number_types import FUNCTIONS, Scalar
 from ponder.errors import NotApplicable
 from ponder.inference.chains.arithmetic import Arithmetic
@@ -55,9 +55,3 @@ class Draws:
         else:
             raise NotApplicable(f"{variable.name} is neither drawn afresh nor defined at each step")
         return zip(variable.states, weights if variable.rounded else FUNCTIONS.normalised(weights))
-
-
-def expressions_of(cpd: CPD) -> tuple[Expr, ...]:
-    if isinstance(cpd, Branch):
-        return cpd.condition, *expressions_of(cpd.then), *expressions_of(cpd.otherwise)
-    return cpd.parameters if isinstance(cpd, Draw) else (cpd.expression,) if isinstance(cpd, Defined) else ()

@@ -14,15 +14,13 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ponder.core.numbers.number_types import Scalar
 from ponder.inference.chains.arithmetic import MOST_VISITS, Arithmetic, OutOfRange
 from ponder.inference.chains.state_reduction import StateReduction
 
-Powers = Sequence[
-    tuple[int, ...]
-]  # products of totals, as sorted numbers of rewards; each follows its factors
+Powers = Sequence[tuple[int, ...]]  # products of totals, as sorted rewards; each follows its factors
 Product = Callable[[np.ndarray], np.ndarray]
 
 _STRIDE = 120  # steps between two looks at whether a distribution has settled; most periods divide it
@@ -49,10 +47,13 @@ class MarkovChain:
     rewards: Sequence[np.ndarray] = ()
 
     @cached_property
+    def _links(self) -> csr_array:
+        return csr_array((np.ones(len(self.sources)), (self.sources, self.targets)), (self.size, self.size))
+
+    @cached_property
     def classes(self) -> np.ndarray:
         """The communicating class of each state. No move leads to a class with a lower number."""
-        links = csr_array((np.ones(len(self.sources)), (self.sources, self.targets)), (self.size, self.size))
-        count, labels = connected_components(links, connection="strong")
+        count, labels = connected_components(self._links, connection="strong")
         assert (labels[self.sources] >= labels[self.targets]).all()  # SciPy finishes the last classes first
         return count - 1 - labels
 
@@ -197,11 +198,12 @@ class MarkovChain:
         return StateReduction(self.classes, moves, self.arithmetic)
 
     def _mixes_widely(self, states: np.ndarray) -> bool:
-        """Whether to try iteration first, since reduction would fill the matrix of a large, well-mixed
-        class."""
-        return (
-            self.arithmetic.is_float and np.bincount(self.classes[states], minlength=1).max() > _LARGE_CLASS
-        )
+        """Whether to try iteration first: reduction fills the matrix of a large class that is shallow."""
+        sizes = np.bincount(self.classes[states], minlength=1)
+        if not self.arithmetic.is_float or sizes.max() <= _LARGE_CLASS:
+            return False
+        members = np.flatnonzero(self.classes == sizes.argmax())
+        return bool(dijkstra(self._links, indices=members[0], unweighted=True)[members].max() < _SHALLOW)
 
     def _by_restarts(self, start: np.ndarray) -> np.ndarray | None:
         """Visits are in proportion to the long-run shares of a chain that starts again when it is

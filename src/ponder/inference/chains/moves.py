@@ -84,6 +84,6 @@ def moves_from(states: Sequence[Row], transition: Transition, draws: Draws) -> M
 
 def unbounded(labels: Iterable[str], fault: str) -> TooLarge:
     return TooLarge(
-        f"the state that one step hands to the next, {listing(dict.fromkeys(labels), 4)}, {fault}",
+        f"the state that one step hands to the next, {listing(sorted(set(labels)), 4)}, {fault}",
         hint="give it a bound, as with min and max or a rule that stops; an early step needs none",
     )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal, localcontext
 from functools import partial
@@ -29,6 +30,7 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.polynomials import as_polynomial
 from ponder.core.numbers.number_types import FLOATS, FRACTIONS, FUNCTIONS, Scalar
+from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
 from ponder.inference.backend import SolverTask
 from ponder.inference.chains.arithmetic import WIDE, Arithmetic, OutOfRange
@@ -147,10 +149,9 @@ class ChainQuery:
 
     def _ratio(self, part: Scalar, whole: Scalar) -> Solution:
         if part is None:
-            self.is_rough = True
-            return Solution(
-                0.0, note=f"a probability below {self.endings.least_sure / whole:.0e} is given as 0"
-            )
+            self.is_rough, bound = True, self.endings.least_sure / whole
+            note = f"a probability below {bound:.0e} is given as 0"
+            return Solution(0.0, kind="numerical", interval=(0.0, bound), note=note)
         ratio = self.arithmetic.plain(part / whole)
         if isinstance(ratio, Decimal):
             return Solution(float(ratio), _log(ratio) if ratio >= 0 else None)
@@ -190,6 +191,8 @@ class ChainQuery:
 
     def _infinite_mean(self, beyond: list[tuple[Ending, float]], whole: Scalar) -> Solution:
         shown, signs = self.monitors.shown(self.targets[0]), {sign for _, sign in beyond}
+        if self.task.numbers is FUNCTIONS:
+            raise QuestionError(f"{shown} may be infinite")
         chance = self._ratio(self._total(list({id(ending): ending for ending, _ in beyond}.values())), whole)
         if signs not in ({math.inf}, {-math.inf}) or chance.value is None:
             hint = "give the finding that each time or count in it is less than inf"
@@ -200,12 +203,17 @@ class ChainQuery:
     def _polynomial(self, target: Expr, world: Gaps) -> Mapping[tuple[str, ...], Scalar]:
         if not self.totals:
             return {(): world.value(target)}
-        rest = world.put_into(target)
-        if gaps := [name for name in names_in(rest) if name not in self.totals]:
+        symbols = {name: value for name, value in world.items() if type(value) is RationalFunction}
+        rest = Gaps({name: world[name] for name in world.keys() - symbols}, {}).put_into(target)
+        if gaps := [name for name in names_in(rest) if name not in self.totals | symbols]:
             raise world.reasons[gaps[0]]
-        if (found := as_polynomial(rest, len(self.powers[-1]))) is None:
+        if (found := as_polynomial(rest, _degree(rest, self.totals | symbols))) is None:
             raise QuestionError(f"{self.monitors.shown(self.targets[0])} may have no value")
-        return found
+        terms = defaultdict[tuple[str, ...], Scalar](int)
+        for names, factor in found.items():
+            totals = tuple(name for name in names if name in self.totals)
+            terms[totals] += math.prod((symbols.get(name, 1) for name in names), start=factor)
+        return terms
 
     def _distribution(self) -> Solution:
         """The far tails of a time or a count have a row each, and so has infinity."""
@@ -259,7 +267,7 @@ class ChainQuery:
         return window(target, ask)
 
 
-def _degree(part: Expr, names: Mapping[str, int]) -> int:
+def _degree(part: Expr, names: Container[str]) -> int:
     degrees = [_degree(operand, names) for operand in part.operands]
     match part:
         case Var(name):

@@ -19,14 +19,15 @@ from ponder.core.chains.transitions import Row, Transition
 from ponder.core.expressions import NOW, Const
 from ponder.core.expressions.rewriting import ZERO, parts_of, substitute
 from ponder.errors import PonderError
-from ponder.inference.chains.draws import Draws, expressions_of
+from ponder.inference.chains.draws import Draws
 from ponder.inference.chains.markov_chain import MarkovChain
 from ponder.inference.chains.moves import moves_from, unbounded
 from ponder.inference.chains.readings import with_readings
+from ponder.language.symbolic.models import expressions_of
 from ponder.limits import MAX_CHAIN_STATES, MAX_UNNAMED_VALUES
 
 _NARROW, _PATIENCE, _MOST_GUESSES, _MOVES_AT_ONCE = 200, 40, 20_000, 200_000
-_FEW_VALUES = 12
+_FEW_VALUES, _MANY_LEVELS = 12, 500
 
 
 class StateSpace:
@@ -67,12 +68,9 @@ class StateSpace:
         while frontier and depth < steps:
             if fresh := [state for state in frontier if state not in successors]:
                 if depth > _PATIENCE and len(fresh) < _NARROW:
-                    with suppress(
-                        PonderError
-                    ):  # the rule need not make sense for a state that is only guessed
-                        self._expand(
-                            fresh + self._ahead(fresh, min(3 * (len(origins) - known), _MOST_GUESSES))
-                        )
+                    count = min(3 * (len(origins) - known), _MOST_GUESSES)
+                    with suppress(PonderError):  # the rule need not make sense for a guess
+                        self._expand(fresh + self._ahead(fresh, count))
                 self._expand(fresh)
                 known = len(origins)
             level, frontier, depth = frontier, [], depth + 1
@@ -130,7 +128,8 @@ class StateSpace:
             for place, seen in enumerate(values)
             if len(seen) > _FEW_VALUES and set(map(type, seen)) <= {int, Fraction}
         ]
-        most = self._most_values() if len(self._origins) > MAX_UNNAMED_VALUES else math.inf
+        is_long = len(self._origins) > MAX_UNNAMED_VALUES or len(self._batches) > _MANY_LEVELS
+        most = self._most_values() if is_long else math.inf
         labels = [self._transition.labels[name] for name in self._transition.handed.values()]
         if wide := [labels[place] for place in self._counters if len(values[place]) > most]:
             raise unbounded(wide, "seems to have no bound")

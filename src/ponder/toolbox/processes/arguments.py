@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
+from ponder.core.chains.monitors import INFINITY
 from ponder.core.chains.passages import Passage
+from ponder.core.chains.questions import ChainQuestion
 from ponder.core.derivations import Derivation, Narration, Rule, Step, Witness
 from ponder.core.derivations import narration as tell
 from ponder.core.derivations.formulas import add, conclude, divide, multiply, subtract, use
@@ -80,8 +82,7 @@ class Arguments:
             with suppress(*_DECLINED):
                 return argument(goal)
         if (solution := self._solution(goal)).value in (math.inf, -math.inf):
-            hint = "ask for the probability that it is less than inf, or give that as a finding"
-            raise QuestionError(f"an infinite mean has no derivation: {solution.note}", hint=hint)
+            return self._infinite(goal, solution.note)
         rule = SolvedChain(list(dict.fromkeys(v.name.partition("[")[0] for v in self.process.past)))
         return Step(rule, goal, solution.amount(), kind=solution.kind, interval=solution.interval)
 
@@ -89,9 +90,16 @@ class Arguments:
         return self.solver.solve(goal, self.numbers)
 
     def _conclude(self, rule: Rule, goal: Question, formula: Formulas, *goals: Question) -> Step:
-        if any(isinstance(self.step(part).rule, SolvedChain) for part in goals):
+        if any(isinstance(self.step(part).rule, (SolvedChain, InfiniteMean)) for part in goals):
             raise NotApplicable("a part is no simpler than the whole")
         return conclude(rule, goal, formula, list(map(self.step, goals)))
+
+    def _infinite(self, goal: Question, note: str) -> Step:
+        (target,), monitors = goal.targets, ChainQuestion(self.spec, goal.premise).monitors
+        if goal.kind != "expectation" or not monitors.has_floor(self.process.expanded(target)):
+            raise QuestionError(f"this infinite mean has no derivation: {note}")
+        never = Question("probability", (Call("=", (target, INFINITY)),), goal.premise)
+        return Step(InfiniteMean(), goal, math.inf, (self.step(never),))
 
     def _by_outcome(self, goal: Question) -> Step:
         kind, (target, *others), premise = goal
@@ -219,6 +227,19 @@ class StaticCases(Rule):
             " is the same at every step, so each of its values gives a chain of its own.",
         )
         return Narration(f"Total {step.question.kind}", text)
+
+
+class InfiniteMean(Rule):
+    """E(X) = inf if P(X = inf) > 0, for an X with a lower bound."""
+
+    name = "recursion.infinite"
+
+    def narrate(self, step: Step, spec: Spec) -> Narration:
+        text = (
+            tell.phrase(*step.question.targets),
+            " is infinite with a probability above 0, so its mean is too.",
+        )
+        return Narration("Infinite mean", text)
 
 
 class OutcomeByOutcome(Rule):
