@@ -78,6 +78,7 @@ def walk(size, start, p):
         (DRIFT, "P(any(n[t] = 8 for t in 0..inf))", "3/8"),
         (LATE, "E(first | first > 29)", "159/5"),
         (UNIFORM, "P(high < min(t for t in 1..inf if u[t] < 0.3), u[high] > 0.95)", "1/8"),
+        (COINS, "E(count(h[t] for t in 1..400))", "200"),
         (PAIRS, "E(mean(c[t] for t in 1..inf))", "7/40"),
     ],
 )
@@ -175,6 +176,12 @@ def test_two_scores_that_grow_together_have_no_bound():
     [
         (OZ, "P(w[1000000] = rain)", TooLarge, "too long"),
         (walk(300, 3, 0.4), "P(stop > 1000000)", TooLarge, "too much work"),
+        (
+            "n[0] := 1; n[t] ~ binomial(2 * n[t-1], 0.6) for t in 1..inf",
+            "P(any(n[t] = 0 for t in 0..inf))",
+            TooLarge,
+            "no bound",
+        ),
         (COINS, "P(h[hhh + 2000])", TooLarge, "more than 1,000 values"),
         (COINS, "P(h[hhh - 3])", QuestionError, "comes before step 1"),
         (COINS, "P(any(h[t] for t in hhh - 3..hhh))", QuestionError, "may come before step 1"),

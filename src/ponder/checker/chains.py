@@ -177,16 +177,13 @@ class Chain:
 
         def mean(moves: Moves, power: int) -> Fraction:
             """Only the levels that are already solved count."""
-            return sum(
-                (
-                    chance * gain**power * payoff
-                    if payoff is not None
-                    else chance
-                    * sum(math.comb(power, k) * gain ** (power - k) * x[state] for k, x in enumerate(levels))
-                    for (state, gain, payoff), chance in moves.items()
-                ),
-                Fraction(0),
-            )
+            found = Fraction(0)
+            for (state, gain, payoff), chance in moves.items():
+                later = [x[state] for x in levels] if payoff is None else [payoff]
+                found += chance * sum(
+                    math.comb(power, k) * gain ** (power - k) * x for k, x in enumerate(later)
+                )
+            return found
 
         for power in range(passage.power + 1):
             constants = {state: mean(moves, power) for state, moves in self.moves.items()}

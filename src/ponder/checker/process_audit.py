@@ -49,14 +49,18 @@ class ProcessAudit(Audit):
         horizons = {s: near_horizon(self.spec, s.question) for s in self._steps if not s.is_decision}
         return {step: horizon for step, horizon in horizons.items() if horizon is not None}
 
+    def _part(self, spec: Spec, is_thorough: bool) -> Audit:
+        part = Audit(spec, self._steps, is_thorough)
+        part.spend, part.weaken = self.spend, self.weaken  # type: ignore[method-assign]
+        return part
+
     def _up_to(self, horizon: int, is_whole: bool = False) -> Audit:
         """For the steps up to one. Unless it `is_whole`, it lacks the late observations, and is exact."""
         key = max(horizon, self.process.written), is_whole
         if key not in self._parts:
             self.spend(30 * (key[0] - self.process.written) * len(self.process.template))
             spec = (self.spec if is_whole else self.early).unrolled(key[0])
-            self._parts[key] = part = Audit(spec, self._steps, self.is_thorough or not is_whole)
-            part.spend, part.weaken = self.spend, self.weaken  # type: ignore[method-assign]
+            self._parts[key] = self._part(spec, self.is_thorough or not is_whole)
         return self._parts[key]
 
     def check(self, step: SavedStep) -> None:
@@ -89,9 +93,8 @@ class ProcessAudit(Audit):
         if (horizon := near_horizon(self.spec, Question("probability", (), premise))) is not None:
             return self._up_to(horizon, is_whole=True).possible(premise)
         early, late = self._split(premise)
-        if not self._up_to(self.process.horizon(*named_in(early), *self.early.observations) or 0).possible(
-            early
-        ):
+        horizon = self.process.horizon(*named_in(early), *self.early.observations)
+        if not self._up_to(horizon or 0).possible(early):
             return False
         try:
             chance = self._mean(conjoin(late), early)
@@ -120,12 +123,9 @@ class ProcessAudit(Audit):
         early, late = self._split(premise)
         if not late:
             return self._mean(target, early)
-        both = (
-            conjoin([target, *late])
-            if kind == "probability"
-            else Call("if", (conjoin(late), target, Const(0)))
-        )
-        return self._mean(both, early) / self._mean(conjoin(late), early)
+        seen = conjoin(late)
+        both = conjoin([target, seen]) if kind == "probability" else Call("if", (seen, target, Const(0)))
+        return self._mean(both, early) / self._mean(seen, early)
 
     def _mean(self, target: Expr, premise: Premise) -> Bounds:
         asked = Question("expectation", (target,), premise)
@@ -136,9 +136,7 @@ class ProcessAudit(Audit):
 
     @cached_property
     def _static(self) -> Audit:
-        part = Audit(replace(self.spec, process=None, observations=()), self._steps, True)
-        part.spend, part.weaken = self.spend, self.weaken  # type: ignore[method-assign]
-        return part
+        return self._part(replace(self.spec, process=None, observations=()), True)
 
     def chain(self, target: Expr, premise: Premise) -> Chain:
         passage = Passage(target, premise, self.early)

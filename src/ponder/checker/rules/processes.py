@@ -97,10 +97,8 @@ def conditional_mean(step: SavedStep, audit: Audit) -> None:
     """E(X | B) = E(X if B else 0) / P(B)."""
     (kind, targets, premise), evidence = step.question, audit.propositions(step.field("evidence", list))
     require(kind == "expectation" and set(evidence) <= set(premise.findings), "it is not a mean given those")
-    rest, seen = (
-        premise._replace(findings=tuple(f for f in premise.findings if f not in evidence)),
-        conjoin(evidence),
-    )
+    rest = premise._replace(findings=tuple(f for f in premise.findings if f not in evidence))
+    seen = conjoin(evidence)
     part = Question(kind, (Call("if", (seen, targets[0], Const(0))),), rest)
     audit.expect_goals(step, [part, Question("probability", (seen,), rest)])
     audit.follows(step, lambda within, whole: within / whole)

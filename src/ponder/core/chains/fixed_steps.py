@@ -41,12 +41,8 @@ class FixedSteps:
     """
 
     def __init__(self, spec: Spec, process: Process, intervened: World) -> None:
-        self.spec, self.process, self.intervened, self.first = (
-            spec,
-            process,
-            intervened,
-            min(process.first, 0) - 1,
-        )
+        self.spec, self.process, self.intervened = spec, process, intervened
+        self.first = min(process.first, 0) - 1
         self.births: dict[str, int] = {}
         self.deaths: dict[str, float] = {}
         self.static: dict[str, Expr] = {}
@@ -68,9 +64,8 @@ class FixedSteps:
 
     def beginning(self, relative: str) -> int:
         """The first step at which a relative name stands for a member."""
-        return min(self.members.get(current(relative), ()), default=self.process.start) + (
-            lag_of(relative) or 0
-        )
+        first = min(self.members.get(current(relative), ()), default=self.process.start)
+        return first + (lag_of(relative) or 0)
 
     def blank(self, relative: str) -> Value:
         """A value of the right type, for a member that does not exist or is not needed."""
@@ -121,9 +116,8 @@ class FixedSteps:
         return [own[name] for name in order if name in own]
 
     def _birth(self, name: str) -> int:
-        return (
-            self.births[name] if name in self.births else (self.process.locate(name) or ("", self.first))[1]
-        )
+        member = None if name in self.births else self.process.locate(name)
+        return member[1] if member else self.births.get(name, self.first)
 
     def _at(self, part: Expr, step: int) -> Expr:
         """The expression as it is worked out at a step. Of a long sum, all the earlier terms are one

@@ -236,11 +236,8 @@ class Monitors:
         parts: list[Expr] = [Const(constant)]
         for term, weight in terms.items():
             others = sum(floor for other, floor in floors.items() if other != term)
-            own = (
-                (cap - constant - others) / Fraction(weight)
-                if weight > 0 and others > -math.inf
-                else math.inf
-            )
+            is_capped = weight > 0 and others > -math.inf
+            own = (cap - constant - others) / Fraction(weight) if is_capped else math.inf
             if own < math.inf and self._as_total(term) and self._least(term, 1) > -math.inf:
                 found = self._counted(term, own)
             elif own < math.inf and type(term) is Call and term.op in ("min", "max") and len(terms) == 1:
@@ -373,11 +370,8 @@ class Monitors:
             return None
         if right == INFINITY and list(sides) != [1]:
             return None
-        one, other, offset = (
-            sides.get(1, ZERO),
-            sides.get(-1, ZERO if right != INFINITY else right),
-            offset / Fraction(scale),
-        )
+        one, other = sides.get(1, ZERO), sides.get(-1, ZERO if right != INFINITY else right)
+        offset /= Fraction(scale)
         less = before(one, math.floor(offset), other) if op not in (">", "<=") else FALSE
         more = (
             before(other, -math.ceil(offset), one) if op not in ("<", ">=") and right != INFINITY else FALSE

@@ -21,14 +21,15 @@ _ROW_PRICE, _ENTRY_PRICE = 10_000, 2_000
 
 class Draws:
     def __init__(self, spec: Spec, arithmetic: Arithmetic) -> None:
-        self.spec, self.arithmetic = spec, arithmetic
+        self.spec, self.arithmetic, self.widest = spec, arithmetic, 0  # the most values of one draw so far
         self._rows: dict[tuple[Variable, Sequence[State]], dict[State, Scalar]] = {}
 
     def row(self, variable: Variable, given: Sequence[State]) -> dict[State, Scalar]:
         """The values that are possible, with their chances."""
         if (variable, given) not in self._rows:
             entries = list(self._entries(variable, dict(zip(parents_of(variable), given))))
-            self.arithmetic.spend(_ROW_PRICE + len(entries) * _ENTRY_PRICE, "find the states of the process")
+            self.widest, price = max(self.widest, len(entries)), _ENTRY_PRICE + 20 * len(entries)
+            self.arithmetic.spend(_ROW_PRICE + len(entries) * price, "find the states of the process")
             self._rows[variable, given] = {value: self.arithmetic.convert(p) for value, p in entries if p}
         return self._rows[variable, given]
 

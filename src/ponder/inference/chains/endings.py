@@ -65,11 +65,8 @@ class Endings:
                 self._follow(transition, steps)
 
     def _follow(self, transition: Transition, steps: float) -> None:
-        arithmetic, count, given = (
-            self._arithmetic,
-            len(self._states),
-            dict(zip(self._names, zip(*self._states))),
-        )
+        arithmetic, count = self._arithmetic, len(self._states)
+        given = dict(zip(self._names, zip(*self._states)))
         columns = [given.get(name) or [self._timeline.blanks.get(name)] * count for name in transition.handed]
         space = StateSpace(transition, list(zip(*columns)) or [()] * count, self._draws, steps)
         chain, self._names, self._states = space.chain, list(transition.handed), space.states
@@ -101,11 +98,7 @@ class Endings:
                 )
         moments = np.array([self._arithmetic.sums(classes, row, size) for row in self._moments]).T.tolist()
         rewards = {name: place for place, name in enumerate(self._timeline.rewards)}
-        uses = {
-            name: reward
-            for name, reward in (monitors.totals | monitors.limits).items()
-            if name in self._wanted
-        }
+        uses = {n: reward for n, reward in (monitors.totals | monitors.limits).items() if n in self._wanted}
         parts = {name: pair for name, pair in monitors.shares.items() if name in self._wanted}
         needed = {*uses.values(), *(reward for pair in parts.values() for reward in pair)}
         rates = {name: chain.rates(chain.rewards[rewards[name]]) for name in needed if chain}

@@ -211,10 +211,8 @@ class MarkovChain:
         if start.min() < 0:
             gains, losses = self.visits(np.maximum(start, 0)), self.visits(np.maximum(-start, 0))
             return gains - losses
-        product, is_open = (
-            self._product(self.sources, self.targets, self.chances, self.size),
-            ~self.is_recurrent,
-        )
+        product = self._product(self.sources, self.targets, self.chances, self.size)
+        is_open = ~self.is_recurrent
         if not (total := start[is_open].sum()):
             return start
         again = start * is_open / total

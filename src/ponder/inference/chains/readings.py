@@ -37,6 +37,7 @@ from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.continuous.count_tables import window
 from ponder.inference.solver import Solver
 
+_LISTED = "chance", "choice", "binomial", "hypergeometric"
 _IDLE = "idle"  # the value of a reading that is not needed
 
 
@@ -105,10 +106,8 @@ def with_readings(transition: Transition) -> Transition:
     def read(part: Expr, states: tuple[State, ...], label: str) -> Expr:
         sources = [unlisted[name] for name in names_in(part) if name in unlisted]
         cpd = Reading(part, tuple(each.variable for each in unlisted.values()), dict(readings), label)
-        variable, guard = (
-            Variable(f"#reading {len(listed)}", states, cpd),
-            conjoin(each.guard for each in sources),
-        )
+        variable = Variable(f"#reading {len(listed)}", states, cpd)
+        guard = conjoin(each.guard for each in sources)
         listed.append(sources[0]._replace(variable=variable, guard=guard, otherwise=Const(_IDLE)))
         readings[variable.name] = part
         return Is(variable.name, (True,)) if states is TRUTHS else Var(variable.name)
@@ -134,11 +133,8 @@ def with_readings(transition: Transition) -> Transition:
                 continue
             inner = f"#drawn {variable.name}"
             unlisted[inner] = each._replace(variable=replace(variable, name=inner))
-            value = read(
-                Var(inner) if variable.states else Call("+", (Var(inner), Const(0))),
-                variable.states,
-                needed.get(variable.name, variable.name),
-            )
+            drawn = Var(inner) if variable.states else Call("+", (Var(inner), Const(0)))
+            value = read(drawn, variable.states, needed.get(variable.name, variable.name))
             variable = replace(variable, cpd=Defined(value))
         listed.append(each._replace(variable=variable))
     factors = [
@@ -150,10 +146,5 @@ def with_readings(transition: Transition) -> Transition:
 def _is_unlisted(cpd: CPD, others: Container[str]) -> bool:
     if isinstance(cpd, Branch) and (_is_unlisted(cpd.then, ()) or _is_unlisted(cpd.otherwise, ())):
         return True
-    is_endless = isinstance(cpd, Draw) and cpd.family not in (
-        "chance",
-        "choice",
-        "binomial",
-        "hypergeometric",
-    )
+    is_endless = isinstance(cpd, Draw) and cpd.family not in _LISTED
     return is_endless or any(parent in others for parent in cpd.parents)

@@ -62,7 +62,6 @@ class StateReduction:
         arithmetic, size, row = self.arithmetic, len(self._order), 0
         reduced = Rows(np.zeros(size + 1, np.intp), np.zeros(0, np.intp), arithmetic.zeros(0))
         scratch = arithmetic.zeros(size + 1), np.full(size + 1, -1)
-        price = arithmetic.price()
         while row < size:
             if (used := reduced.starts[row]) + size >= len(reduced.columns):
                 room = used + size + len(moves.columns) + 1
@@ -70,17 +69,8 @@ class StateReduction:
                 reduced = Rows(reduced.starts, np.r_[reduced.columns, columns], np.r_[reduced.values, values])
             run = fastest(_take_out, self._seconds(len(moves.columns))) if arithmetic.is_float else _take_out
             most = _PIECE / (arithmetic.price() if not arithmetic.is_float else 1 + 999 * (run is _take_out))
-            row, products = run(
-                row,
-                most,
-                moves,
-                reduced,
-                self._middles,
-                self._leaving,
-                *scratch,
-                arithmetic.zero,
-                arithmetic.one,
-            )
+            tables = moves, reduced, self._middles, self._leaving, *scratch
+            row, products = run(row, most, *tables, arithmetic.zero, arithmetic.one)
             price = arithmetic.price(reduced.values[used : reduced.starts[row]], size / row)
             arithmetic.spend(products * price, f"solve the equations of {size:,} states")
         return reduced

@@ -27,7 +27,7 @@ from ponder.language.symbolic.models import expressions_of
 from ponder.limits import MAX_CHAIN_STATES, MAX_UNNAMED_VALUES
 
 _NARROW, _PATIENCE, _MOST_GUESSES, _MOVES_AT_ONCE = 200, 40, 20_000, 200_000
-_FEW_VALUES, _MANY_LEVELS = 12, 500
+_FEW_VALUES, _MANY_LEVELS, _WIDE = 12, 500, 200
 
 
 class StateSpace:
@@ -129,7 +129,7 @@ class StateSpace:
             if len(seen) > _FEW_VALUES and set(map(type, seen)) <= {int, Fraction}
         ]
         is_long = len(self._origins) > MAX_UNNAMED_VALUES or len(self._batches) > _MANY_LEVELS
-        most = self._most_values() if is_long else math.inf
+        most = self._most_values() if is_long or self._draws.widest > _WIDE else math.inf
         labels = [self._transition.labels[name] for name in self._transition.handed.values()]
         if wide := [labels[place] for place in self._counters if len(values[place]) > most]:
             raise unbounded(wide, "seems to have no bound")
@@ -149,4 +149,8 @@ class StateSpace:
         largest = max(
             [1, *(abs(n.numerator) * n.denominator for n in numbers if isinstance(n, (int, Fraction)))]
         )
+        if self._draws.widest > max(
+            _WIDE, 3 * largest
+        ):  # as in a branching process, where each state costs more
+            return max(_WIDE, 3 * largest)
         return min(max(MAX_UNNAMED_VALUES, 3 * largest), 10 * (largest + 1) ** 2)

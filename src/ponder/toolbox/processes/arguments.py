@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cache
 
 from ponder.core.chains.monitors import INFINITY
@@ -14,12 +13,12 @@ from ponder.core.chains.passages import Passage
 from ponder.core.chains.questions import ChainQuestion
 from ponder.core.derivations import Derivation, Narration, Rule, Step, Witness
 from ponder.core.derivations import narration as tell
-from ponder.core.derivations.formulas import add, conclude, divide, multiply, subtract, use
+from ponder.core.derivations.formulas import add, conclude, divide, multiply, use
 from ponder.core.derivations.steps import Formulas
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Equation
-from ponder.core.expressions import At, Call, Const, Expr, Is, Over, Question, Var, conjoin, negate
-from ponder.core.expressions.rewriting import ONE, ZERO, equation
+from ponder.core.expressions import At, Call, Const, Expr, Is, Over, Premise, Question, Var, conjoin
+from ponder.core.expressions.rewriting import ZERO, equation
 from ponder.core.model import Spec
 from ponder.core.model.passages import MOST_EARLY, is_early, named_in, near_horizon
 from ponder.core.numbers.number_types import NumberType
@@ -28,7 +27,6 @@ from ponder.inference.solutions import Solution
 from ponder.inference.solver import Solver
 from ponder.toolbox.methods.bayes import BayesRule
 from ponder.toolbox.methods.ratio import RatioRule
-from ponder.toolbox.methods.rules import Complement
 from ponder.toolbox.moves import assume, texts
 from ponder.toolbox.processes.balance import balance
 from ponder.toolbox.processes.chain import Equations, Walk, open_states
@@ -72,13 +70,7 @@ class Arguments:
     def _step(self, goal: Question) -> Step:
         if early := first_steps(self.spec, goal):
             return self.explain(early, goal)
-        for argument in (
-            self._by_outcome,
-            self._given_late,
-            self._complement,
-            self._by_cases,
-            self._by_chain,
-        ):
+        for argument in (self._by_outcome, self._given_late, self._by_cases, self._by_chain):
             with suppress(*_DECLINED):
                 return argument(goal)
         if (solution := self._solution(goal)).value in (math.inf, -math.inf):
@@ -119,10 +111,8 @@ class Arguments:
         late = tuple(finding for finding in premise.findings if not is_early(self.process, finding))
         if not late or kind not in ("probability", "expectation"):
             raise NotApplicable("all that is given is early")
-        rest, seen = (
-            premise._replace(findings=tuple(f for f in premise.findings if f not in late)),
-            conjoin(late),
-        )
+        rest = premise._replace(findings=tuple(f for f in premise.findings if f not in late))
+        seen = conjoin(late)
         if not self.step(whole := Question("probability", (seen,), rest)).value:
             raise NotApplicable("the premise is impossible")
         if kind == "expectation":
@@ -135,17 +125,6 @@ class Arguments:
         both = Question(kind, (conjoin((target, *late)),), rest)
         return self._conclude(RatioRule(late), goal, divide(use(0), use(1)), both, whole)
 
-    def _complement(self, goal: Question) -> Step:
-        target = goal.targets[0]
-        inner = getattr(target.operands[0], "op", "") if target.operands else ""
-        is_denial = getattr(target, "op", "") == "all" or (
-            getattr(target, "op", "") == "not" and inner != "all"
-        )
-        opposite = goal._replace(targets=(negate(target),))
-        if goal.kind != "probability" or not is_denial or not isinstance(self.step(opposite).value, Fraction):
-            raise NotApplicable("it denies nothing that is known exactly")
-        return self._conclude(Complement(), goal, subtract(ONE, use(0)), opposite)
-
     def _by_cases(self, goal: Question) -> Step:
         """On a static variable that every step reads, since each of its values makes a chain of its own."""
         if goal.kind not in ("probability", "expectation"):
@@ -157,17 +136,14 @@ class Arguments:
                     Is(name, (state,)) for state, p in (self.solver.solve(asked).table or {}).items() if p
                 ]
                 if cases[1:] and not self.spec[name].hidden:
-                    pairs = (
-                        (
-                            goal._replace(premise=goal.premise.assuming(c)),
-                            Question("probability", (c,), goal.premise),
-                        )
-                        for c in cases
-                    )
-                    formula = add(*(multiply(use(2 * at), use(2 * at + 1)) for at in range(len(cases))))
-                    return self._conclude(
-                        StaticCases(cases), goal, formula, *(g for pair in pairs for g in pair)
-                    )
+                    goals: list[Question] = []
+                    for case in cases:
+                        goals += [
+                            goal.under(Premise((case,))),
+                            Question("probability", (case,), goal.premise),
+                        ]
+                    formula = add(*(multiply(use(at), use(at + 1)) for at in range(0, len(goals), 2)))
+                    return self._conclude(StaticCases(cases), goal, formula, *goals)
         raise NotApplicable("no static variable is open")
 
     def _by_chain(self, goal: Question) -> Step:
@@ -222,11 +198,8 @@ class StaticCases(Rule):
         return {"cases": texts(self.cases), "impossible": []}
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        text = (
-            tell.phrase(Var(self.cases[0].name)),
-            " is the same at every step, so each of its values gives a chain of its own.",
-        )
-        return Narration(f"Total {step.question.kind}", text)
+        text = " is the same at every step, so each of its values gives a chain of its own."
+        return Narration(f"Total {step.question.kind}", (tell.phrase(Var(self.cases[0].name)), text))
 
 
 class InfiniteMean(Rule):
@@ -235,11 +208,8 @@ class InfiniteMean(Rule):
     name = "recursion.infinite"
 
     def narrate(self, step: Step, spec: Spec) -> Narration:
-        text = (
-            tell.phrase(*step.question.targets),
-            " is infinite with a probability above 0, so its mean is too.",
-        )
-        return Narration("Infinite mean", text)
+        text = " is infinite with a probability above 0, so its mean is too."
+        return Narration("Infinite mean", (tell.phrase(*step.question.targets), text))
 
 
 class OutcomeByOutcome(Rule):
@@ -261,17 +231,12 @@ class SolvedChain(Rule):
     def narrate(self, step: Step, spec: Spec) -> Narration:
         handed = f"the latest {listing(self.families, 6)}, and " * bool(self.families)
         s, r = m.Symbol("s"), m.Symbol("r")
+        h = m.Application("h", [s])
         mean = m.Claim(m.Relation(s, "→", r)) * (m.Words("what the step adds") + m.Application("h", [r]))
         return Narration(
             "Markov chain",
             f"Each step depends on the past only through a state: {handed}what the question has to remember.",
-            (
-                "With ",
-                m.Application("h", [s]),
-                " for what is still to come from the state ",
-                s,
-                ", condition on the next step:",
-            ),
-            Equation(m.Application("h", [s]), [("=", m.Summation(mean, r))]),
+            ("With ", h, " for what is still to come from the state ", s, ", condition on the next step:"),
+            Equation(h, [("=", m.Summation(mean, r))]),
             "These equations are solved for all the states together, and are not listed here.",
         )

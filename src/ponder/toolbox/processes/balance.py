@@ -78,24 +78,16 @@ class Balance(ChainEquations):
         for states in self.classes[:_MOST_CLASSES]:
             blocks += self._within(states, notation)
             if self.classes[1:]:
-                lines = [
-                    *self._weighed(states, gains, notation) * (len(states) > 1),
-                    tell.numeral(values[states[0]]),
-                ]
-                blocks.append(
-                    Equation(
-                        notation.at("v", states[0]),
-                        [("=", line) for line in dict(zip(map(str, lines), lines)).values()],
-                        " throughout the class" * (len(states) > 1),
-                    )
-                )
+                lines = self._weighed(states, gains, notation) if states[1:] else []
+                sides = {str(line): ("=", line) for line in (*lines, tell.numeral(values[states[0]]))}
+                remark = " throughout the class" * (len(states) > 1)
+                blocks.append(Equation(notation.at("v", states[0]), list(sides.values()), remark))
         if not self.classes[1:]:
             return Narration(
                 "Balance equations", *blocks, working=self._weighed(self.classes[0], gains, notation)
             )
-        blocks += [f"… and likewise for {len(self.classes) - _MOST_CLASSES:,} more."] * bool(
-            self.classes[_MOST_CLASSES:]
-        )
+        if more := len(self.classes[_MOST_CLASSES:]):
+            blocks.append(f"… and likewise for {more:,} more.")
         if passing:
             sides = {s: [((Part(Fraction(1), "v", r),), p) for r, p in chain.row(s).items()] for s in passing}
             blocks += ["Elsewhere, condition on the next step:", *notation.equations("v", sides)]

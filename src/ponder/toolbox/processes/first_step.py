@@ -53,9 +53,9 @@ def joined(parts: Iterable[Inline], between: str) -> Inline:
 
 def first_step(goal: Question, chain: Chain, equations: Equations) -> Step:
     passage, columns = chain.passage, list[Values]()
-    pays = {
-        s: pay for states in equations.closed_classes for pay in [passage.unstopped(states)] for s in states
-    }
+    pays: dict[Row, Fraction] = {}
+    for states in equations.closed_classes:
+        pays |= dict.fromkeys(states, passage.unstopped(states))
     if any(pay and move.gain for state, pay in pays.items() for move in chain.moves[state]):
         raise NotApplicable("the total may go on growing for ever")
 
@@ -101,15 +101,9 @@ class FirstStep(ChainEquations):
         for k in range(self._is_plain, power + 1):
             known = dict.fromkeys(self.pays, Fraction(0)) if k else self.pays
             sides = {s: self._side(chain.moves[s], k) for s in unknown}
-            blocks += [
-                self._meaning(k, step, notation),
-                *self._known(k, known, notation),
-                self._alike(k, notation),
-            ]
-            blocks += [
-                self._conditioning(k, notation) * bool(sides),
-                *notation.equations(FUNCTIONS[k], sides),
-            ]
+            blocks += [self._meaning(k, step, notation), *self._known(k, known, notation)]
+            blocks += [self._alike(k, notation), _conditioning(k, notation) * bool(sides)]
+            blocks += notation.equations(FUNCTIONS[k], sides)
         shown = dict(list(zip(FUNCTIONS, self.columns))[self._is_plain :])
         if unknown:
             blocks += ["The solution, which can be put back into the equations:" * (len(unknown) > 1)]
@@ -162,9 +156,8 @@ class FirstStep(ChainEquations):
         for state, first in self._like.items():
             groups[first].append(notation.at(FUNCTIONS[power], state))
         facts = [_equal(group) for group in groups.values() if group[1:]]
-        return ("Some states are alike in all that follows: ", joined(_ends_of(facts), "; "), ".") * bool(
-            facts
-        )
+        text = "Some states are alike in all that follows: ", joined(_ends_of(facts), "; "), "."
+        return text if facts else ""
 
     def _side(self, moves: Moves, power: int) -> Side:
         """A number that every move adds comes first, once."""
@@ -183,25 +176,16 @@ class FirstStep(ChainEquations):
 
     def _meaning(self, power: int, step: Step, notation: Notation) -> Inline:
         passage, target = self.chain.passage, step.question.targets[0]
-        source: Inline = (", from " if notation.is_plain else ", where ", notation.where) * bool(
-            notation.places
-        )
-        until: Inline = (
-            (" until ", notation.phrase(notation.condition)) if notation.condition != FALSE else ""
-        )
+        source = (", from " if notation.is_plain else ", where ", notation.where) if notation.places else ()
         event = target.operands[0] if passage.power and not self._is_plain else target
         if not power:
-            what: Inline = ("the probability of " if is_truth(event) else "the mean of ", tell.phrase(event))
-            is_named = notation.condition != FALSE and getattr(event, "op", "") not in ("any", "not")
-            note: Inline = (
-                " It is settled by the first step with ",
-                notation.phrase(notation.condition),
-                ".",
-            ) * is_named
-            return "Let ", notation.at("h"), " be ", what, source, ".", note
+            what = "the probability of " if is_truth(event) else "the mean of "
+            note = " It is settled by the first step with ", notation.condition, "."
+            is_named = bool(notation.condition) and getattr(event, "op", "") not in ("any", "not")
+            return "Let ", notation.at("h"), f" be {what}", tell.phrase(event), source, ".", note * is_named
         is_weighted = getattr(passage.target, "op", "") == "if" and passage.target.operands[2] == ZERO
         whole = passage.target.operands[1] if is_weighted else passage.target
-        total = _total(whole.operands[0] if passage.power == 2 else whole, until, notation)
+        total = _total(whole.operands[0] if passage.power == 2 else whole, notation)
         only: Inline = (", counted as 0 unless ", tell.phrase(event)) * (not self._is_plain)
         mean = "the expected " if power == 1 else "the expected square of the "
         return "Let ", notation.at(FUNCTIONS[power]), f" be {mean}", total, source, only, "."
@@ -218,24 +202,10 @@ class FirstStep(ChainEquations):
             yield "Where it stops, ", facts({s: pay * (not power) for s, pay in self._ends.items()}), "."
         if known and power:
             yield facts(known), ", since nothing more is added from there."
-        elif known and notation.condition == FALSE:
-            yield facts(known), ", since nothing that counts can change from there."
+        elif known and notation.condition:
+            yield facts(known), ", since ", notation.condition, " never comes from there."
         elif known:
-            yield (
-                facts(known),
-                ", since ",
-                notation.phrase(notation.condition),
-                " never comes from there.",
-            )
-
-    def _conditioning(self, power: int, notation: Notation) -> str:
-        if not notation.places:
-            return "Either the next step ends it, or all is as before:"
-        return (
-            "Multiply out the square, and condition on the next step:"
-            if power == 2
-            else "Condition on the next step:"
-        )
+            yield facts(known), ", since nothing that counts can change from there."
 
     def _opening(self, notation: Notation) -> Inline:
         (first, *others), begin = self.chain.start, self.chain.begin
@@ -261,8 +231,15 @@ class FirstStep(ChainEquations):
         return [notation.sum(side, tell.numeral), notation.sum(numbers, tell.numeral)]
 
 
-def _total(whole: Expr, until: Inline, notation: Notation) -> Inline:
+def _conditioning(power: int, notation: Notation) -> str:
+    if not notation.places:
+        return "Either the next step ends it, or all is as before:"
+    return ("Multiply out the square, and condition" if power == 2 else "Condition") + " on the next step:"
+
+
+def _total(whole: Expr, notation: Notation) -> Inline:
     """What the steps still to come make of a time, a count or a sum."""
+    until = (" until ", notation.condition) if notation.condition else ()
     if type(whole) is Over and whole.op in ("count", "sum"):
         term = notation.phrase(call("if", whole.guard, whole.body, FALSE if whole.op == "count" else ZERO))
         if whole.op == "count":

@@ -13,7 +13,7 @@ from ponder.core.chains.transitions import Row
 from ponder.core.derivations import narration as tell
 from ponder.core.derivations.number_styles import is_rounded
 from ponder.core.documents import mathematics as m
-from ponder.core.documents.blocks import Block, Equation
+from ponder.core.documents.blocks import Block, Equation, Inline
 from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Expr, Over, conjoin, disjoin, names_in, negate, show
 from ponder.core.expressions.notation import spare_letter, with_step
@@ -50,7 +50,8 @@ class Notation:
         self.step = spare_letter(f"{names_in(passage.target)} {list(chain.moves)[:99]}")
         flags = [at for at, name in enumerate(passage.names) if passage.is_flag(name)]
         is_first = not any(state[place] for state in chain.moves for place in flags)
-        self.condition = disjoin(dict.fromkeys(_conditions(passage.target) if is_first else ()))
+        conditions = dict.fromkeys(_conditions(passage.target) if is_first else ())
+        self.condition: Inline = (self.phrase(disjoin(conditions)),) if conditions else ()
         self.is_counted = len(self.places) == 1 and all(type(s[self.places[0]]) is int for s in chain.moves)
         words = {str(value) for state in chain.moves for value in state} | {self.step}
         letters = "kj" if self.is_counted else "sr" if len(self.places) == 1 else "abcdefuvwxyz"
@@ -89,12 +90,8 @@ class Notation:
 
     def chance(self, chance: Fraction) -> Math:
         ways = self.chain.ways
-        is_count = (
-            ways > 2
-            and (chance * ways).denominator == 1
-            and chance < 1
-            and "/" in str(tell.numeral(Fraction(1, ways)))
-        )
+        is_count = ways > 2 and (chance * ways).denominator == 1 and chance < 1
+        is_count = is_count and "/" in str(tell.numeral(Fraction(1, ways)))
         return m.Ratio(int(chance * ways), ways) if is_count else tell.numeral(chance)
 
     def sum(self, side: Side, chance: Callable[[Fraction], Math] | None = None) -> Math:

@@ -15,7 +15,7 @@ from ponder.core.derivations import Amount, Narration, Rule, Step
 from ponder.core.derivations import narration as tell
 from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Grid, Inline
-from ponder.core.expressions import FALSE, Question
+from ponder.core.expressions import Question
 from ponder.core.model import Spec
 from ponder.core.model.passages import MOST_EARLY
 from ponder.errors import NotApplicable
@@ -30,10 +30,8 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_SQUARED = 100, 12, 200
 
 def _row(moves: Moves) -> dict[Row | None, Fraction]:
     row = defaultdict[Row | None, Fraction](Fraction)
-    for move, chance in moves.items():
-        row[move.state if move.payoff is None else None] += chance * (
-            1 if move.payoff is None else move.payoff
-        )
+    for (state, _, payoff), chance in moves.items():
+        row[state if payoff is None else None] += chance if payoff is None else chance * payoff
     return row
 
 
@@ -109,35 +107,22 @@ class Stepping(Rule):
         labels = [notation.label(state) or "going on" for state in states]
         blocks: list[Block] = []
         if notation.places:
-            blocks.append(
-                (
-                    "The state after a step is ",
-                    m.Phrase(", ".join(notation.names)),
-                    f", which takes {len(states):,} values.",
-                )
-            )
-        if condition != FALSE:
-            blocks.append(("A run drops out at the first step with ", notation.phrase(condition), "."))
+            names = m.Phrase(", ".join(notation.names))
+            blocks.append(("The state after a step is ", names, f", which takes {len(states):,} values."))
+        if condition:
+            blocks.append(("A run drops out at the first step with ", condition, "."))
         if is_narrow and notation.places:
             cells: list[list[Inline]] = [
                 [name, *(notation.chance(chain.row(s).get(r, Fraction(0))) for r in states)]
                 for name, s in zip(labels, states)
                 if chain.moves[s]
             ]
-            blocks += [
-                "The transition matrix P has the chance of each move:",
-                Grid(["from \\ to", *labels], cells, 1),
-            ]
-        power = m.Symbol("P") ** (final - begin)
-        text: Inline = (
-            "The chances after each step are those after the one before, times the chances of the moves"
-        )
+            blocks.append("The transition matrix P has the chance of each move:")
+            blocks.append(Grid(["from \\ to", *labels], cells, 1))
+        text: Inline = "The chances after each step are those after the one before, times those of the moves"
         if is_power:
-            text = (
-                f"The chances after step {final:,} are those after step {begin:,} times ",
-                power,
-                ", which repeated squaring gives",
-            )
+            text = f"The chances after step {final:,} are those after step {begin:,} times "
+            text = text, m.Symbol("P") ** (final - begin), ", which repeated squaring gives"
         has_stopped = any(row.get(None) for row in self.rows.values())
         columns = [*(states if is_narrow else list(self.last)[:_MOST_COLUMNS]), *[None] * has_stopped]
         counted = "already true" if step.question.kind == "probability" else "mean so far"
@@ -148,10 +133,8 @@ class Stepping(Rule):
         if isinstance(step.value, Mapping):
             headings.append("drops out here")
             table = [[*row, tell.numeral(step.value.get(at, 0))] for at, row in zip(self.rows, table)]
-        blocks += [
-            (text, ":" if is_narrow else ". Only the states that count are shown:"),
-            Grid([notation.step, *headings], table, 1),
-        ]
+        blocks.append((text, ":" if is_narrow else ". Only the states that count are shown:"))
+        blocks.append(Grid([notation.step, *headings], table, 1))
         if isinstance(step.value, Mapping):
             return Narration("Forward recursion", *blocks, "And so on: each probability is what drops out.")
         kind = "chance" if step.question.kind == "probability" else "mean"
