@@ -44,7 +44,14 @@ class ChainEquations(Rule):
             facts = (m.Relation(notation.at(f, states[0]), "=", cell) for f, (cell,) in zip(columns, cells))
             return "So ", joined(facts, " and "), "."
         rows = [[notation.label(state), *row] for state, *row in zip(states, *cells)]
-        return Grid([", ".join(notation.names), *map(notation.at, columns)], rows, 1)
+        return Grid(
+            [
+                ", ".join(notation.names if notation.is_plain else notation.letters),
+                *map(notation.at, columns),
+            ],
+            rows,
+            1,
+        )
 
 
 def joined(parts: Iterable[Inline], between: str) -> Inline:
