@@ -24,10 +24,10 @@ from ponder.inference.chains.markov_chain import MarkovChain
 from ponder.inference.chains.moves import moves_from, unbounded
 from ponder.inference.chains.readings import with_readings
 from ponder.language.symbolic.models import expressions_of
-from ponder.limits import MAX_CHAIN_STATES, MAX_UNNAMED_VALUES
+from ponder.limits import MAX_CHAIN_STATES, MAX_UNNAMED_ROUNDS, MAX_UNNAMED_VALUES
 
 _NARROW, _PATIENCE, _MOST_GUESSES, _MOVES_AT_ONCE = 200, 40, 20_000, 200_000
-_FEW_VALUES, _MANY_LEVELS, _WIDE = 12, 500, 200
+_FEW_VALUES, _WIDE = 12, 200
 
 
 class StateSpace:
@@ -128,7 +128,7 @@ class StateSpace:
             for place, seen in enumerate(values)
             if len(seen) > _FEW_VALUES and set(map(type, seen)) <= {int, Fraction}
         ]
-        is_long = len(self._origins) > MAX_UNNAMED_VALUES or len(self._batches) > _MANY_LEVELS
+        is_long = len(self._origins) > MAX_UNNAMED_VALUES or len(self._batches) > MAX_UNNAMED_ROUNDS
         most = self._most_values() if is_long or self._draws.widest > _WIDE else math.inf
         labels = [self._transition.labels[name] for name in self._transition.handed.values()]
         if wide := [labels[place] for place in self._counters if len(values[place]) > most]:

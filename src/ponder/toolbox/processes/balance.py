@@ -79,9 +79,9 @@ class Balance(ChainEquations):
             blocks += self._within(states, notation)
             if self.classes[1:]:
                 lines = self._weighed(states, gains, notation) if states[1:] else []
-                sides = {str(line): ("=", line) for line in (*lines, tell.numeral(values[states[0]]))}
+                steps = {str(line): ("=", line) for line in (*lines, tell.numeral(values[states[0]]))}
                 remark = " throughout the class" * (len(states) > 1)
-                blocks.append(Equation(notation.at("v", states[0]), list(sides.values()), remark))
+                blocks.append(Equation(notation.at("v", states[0]), list(steps.values()), remark))
         if not self.classes[1:]:
             return Narration(
                 "Balance equations", *blocks, working=self._weighed(self.classes[0], gains, notation)
