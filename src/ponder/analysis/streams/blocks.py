@@ -29,7 +29,7 @@ from ponder.inference.discrete.kernels.arrays import Floats
 from ponder.runtime.frozen import FrozenDict
 from ponder.runtime.jit import compiled
 
-_MOST_ROWS, _MOST_CELLS = 35_000, 300_000  # of a block, so that it stays in the processor's cache
+_MOST_ROWS, _MOST_CELLS = 50_000, 400_000  # of a block, so that it stays in the processor's cache
 _FEWEST_ROWS = 100  # unless they are huge, since smoothing keeps the state before each block
 _KEPT_CELLS = 30_000_000  # beyond which smoothing works a block out again rather than keep it
 _MOST_STAGES = 500
