@@ -192,3 +192,9 @@ def test_like_states_are_said_once():
     model = ponder.parse("d[t] ~ uniform(1..6) for t in 1..inf")
     told = str(model.ask("E(min(t for t in 2..inf if d[t-1] = 6 and d[t] = 6))", explain=True).derivation)
     assert "m(1) = 1 + 5/6 × m(1) + 1/6 × m(6)" in told and "m(2) = 1" not in told
+
+
+def test_a_state_that_nothing_leads_to_has_an_equation():
+    model = ponder.parse("""y[0] ~ uniform(0..2)
+        y[t] ~ choice({0: 0.3, 1: 0.7}) if y[t-1] = 0 else uniform(0..1) for t in 1..inf""")
+    assert "π(2) = 0" in str(model.ask("P(y[40] = 1)", explain=True).derivation)

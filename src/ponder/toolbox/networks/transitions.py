@@ -214,7 +214,7 @@ def _at(name: str, state: str) -> Math:
 
 
 def _sum(name: str, weights: Weights, *first: int) -> Math:
-    return m.Addition([*first, *(numeral(p) * _at(name, state) for state, p in weights.items())])
+    return m.Addition([*first, *(numeral(p) * _at(name, state) for state, p in weights.items())] or [0])
 
 
 def limit_of(
