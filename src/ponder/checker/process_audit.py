@@ -16,7 +16,7 @@ from ponder.core.chains.passages import Passage
 from ponder.core.expressions import At, Call, Const, Expr, Premise, Question, Var, conjoin
 from ponder.core.expressions.rewriting import equation
 from ponder.core.model import Spec
-from ponder.core.model.passages import is_early, named_in, near_horizon
+from ponder.core.model.early_steps import is_early, named_in, near_horizon
 from ponder.errors import NotApplicable
 
 # Rules that hold in any model, and read it only through the methods below.

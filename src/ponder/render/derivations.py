@@ -44,7 +44,7 @@ from ponder.core.documents.mathematics import Math
 from ponder.core.expressions import Expr, Premise, Question, names_in
 from ponder.core.expressions.spellings import Spellings, expressions_of, spelled
 from ponder.core.model import Spec
-from ponder.core.model.passages import near_horizon
+from ponder.core.model.early_steps import near_horizon
 from ponder.language.models.observations import looped_observations
 from ponder.language.spellings import typed_numbers
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ponder.core.expressions import Question
 from ponder.core.model import Spec
-from ponder.core.model.passages import named_in, near_horizon
+from ponder.core.model.early_steps import named_in, near_horizon
 from ponder.errors import NotApplicable, TooLarge
 from ponder.inference.backend import Backend, SolverTask
 from ponder.inference.solutions import Solution, Weight

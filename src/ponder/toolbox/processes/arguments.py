@@ -20,7 +20,7 @@ from ponder.core.documents.blocks import Equation
 from ponder.core.expressions import At, Call, Const, Expr, Is, Over, Premise, Question, Var, conjoin
 from ponder.core.expressions.rewriting import ZERO, equation
 from ponder.core.model import Spec
-from ponder.core.model.passages import MOST_EARLY, is_early, named_in, near_horizon
+from ponder.core.model.early_steps import MOST_EARLY, is_early, named_in, near_horizon
 from ponder.core.numbers.number_types import NumberType
 from ponder.errors import NotApplicable, QuestionError, TooLarge, listing
 from ponder.inference.solutions import Solution

@@ -17,7 +17,7 @@ from ponder.core.documents import mathematics as m
 from ponder.core.documents.blocks import Block, Grid, Inline
 from ponder.core.expressions import Question
 from ponder.core.model import Spec
-from ponder.core.model.passages import MOST_EARLY
+from ponder.core.model.early_steps import MOST_EARLY
 from ponder.errors import NotApplicable
 from ponder.inference.solutions import Solution
 from ponder.toolbox.processes.chain import Chain, Walk, open_states
