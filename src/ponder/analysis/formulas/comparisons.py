@@ -22,10 +22,10 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.rewriting import among, call, expand_definitions, is_truth, parts_of
 from ponder.core.model import CPD, Branch, Defined, Draw, Spec, Table, Variable
+from ponder.core.model.parts import expressions_of
 from ponder.core.numbers.number_types import FRACTIONS
 from ponder.errors import QuestionError, TooLarge, listing
 from ponder.inference.solver import Solver
-from ponder.language.symbolic.models import expressions_of
 from ponder.language.symbols import NotRational, holds_function
 
 _MOST_EXPANDED, _DEEPEST = 1_000, 20

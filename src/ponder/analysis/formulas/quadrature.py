@@ -24,10 +24,10 @@ from ponder.core.expressions import Expr, Question, State, Var, evaluate, show_n
 from ponder.core.expressions.rewriting import expand_definitions
 from ponder.core.model import Branch, Defined, Draw, Spec, Table, Variable
 from ponder.core.model.dirichlet import SHARE
+from ponder.core.model.parts import expressions_of
 from ponder.core.numbers.number_types import FUNCTIONS, Scalar
 from ponder.errors import TooLarge
 from ponder.inference.continuous.problems import draws_of
-from ponder.language.symbolic.models import expressions_of
 from ponder.language.symbols import NotRational
 
 # The families whose moments are rational, each with the places of the parameters in which they are

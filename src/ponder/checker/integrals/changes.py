@@ -33,8 +33,8 @@ from ponder.core.expressions import (
 )
 from ponder.core.expressions.rewriting import expand_definitions, parts_of
 from ponder.core.model import Branch, Defined, Draw, Spec, Variable, density_of, jointly_drawn
+from ponder.core.model.parts import expressions_of
 from ponder.core.regions import Region
-from ponder.language.symbolic.models import expressions_of
 
 _MOST_DEFINITIONS, _FEWEST_RANKED = 1_000, 3
 _VAST = 10**9

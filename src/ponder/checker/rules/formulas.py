@@ -30,12 +30,13 @@ from ponder.core.expressions.rewriting import parts_of
 from ponder.core.expressions.spellings import spelled
 from ponder.core.model import Branch, Draw, Spec, as_fractions, exactly
 from ponder.core.model.dirichlet import SHARE
+from ponder.core.model.parts import expressions_of
 from ponder.core.numbers.rational_functions import FunctionField
 from ponder.core.numbers.rationals import bit_length
 from ponder.errors import PonderError
 from ponder.language import parse_model
 from ponder.language.symbolic.entries import TableEntry, parse_entry, tables_of, with_tables
-from ponder.language.symbolic.models import SymbolicModel, expressions_of, refusal, symbolic_model
+from ponder.language.symbolic.models import SymbolicModel, refusal, symbolic_model
 from ponder.language.symbols import holds_function
 from ponder.language.values import NUMBERS
 from ponder.limits import MAX_FORMULA_CHARACTERS, MAX_SYMBOLS

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ponder.core.expressions import Expr, Likelihood, names_in
-from ponder.core.model.cpds import Joint, Potential
+from ponder.core.model.cpds import CPD, Branch, Defined, Draw, Joint, Potential
 from ponder.core.model.variables import Variable
 
 Part = Variable | Potential | Likelihood | Expr
@@ -19,3 +19,12 @@ def scope_of(part: Part) -> tuple[str, ...]:
         case Likelihood(name=name):
             return (name,)
     return names_in(part)
+
+
+def expressions_of(cpd: CPD) -> list[Expr]:
+    """A definition's expression, or the conditions and parameters of a distribution without a table."""
+    if isinstance(cpd, Branch):
+        return [cpd.condition, *expressions_of(cpd.then), *expressions_of(cpd.otherwise)]
+    return (
+        [cpd.expression] if isinstance(cpd, Defined) else [*cpd.parameters] if isinstance(cpd, Draw) else []
+    )

@@ -18,12 +18,12 @@ import numpy as np
 from ponder.core.chains.transitions import Row, Transition
 from ponder.core.expressions import NOW, Const
 from ponder.core.expressions.rewriting import ZERO, parts_of, substitute
+from ponder.core.model.parts import expressions_of
 from ponder.errors import PonderError
 from ponder.inference.chains.draws import Draws
 from ponder.inference.chains.markov_chain import MarkovChain
 from ponder.inference.chains.moves import moves_from, unbounded
 from ponder.inference.chains.readings import with_readings
-from ponder.language.symbolic.models import expressions_of
 from ponder.limits import MAX_CHAIN_STATES, MAX_UNNAMED_ROUNDS, MAX_UNNAMED_VALUES
 
 _NARROW, _PATIENCE, _MOST_GUESSES, _MOVES_AT_ONCE = 200, 40, 20_000, 200_000

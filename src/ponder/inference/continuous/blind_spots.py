@@ -14,11 +14,12 @@ from ponder.core.expressions import RELATIONS, Call, Rational
 from ponder.core.expressions.columns import Columns
 from ponder.core.expressions.rewriting import is_truth, parts_of
 from ponder.core.model import Defined
+from ponder.core.model.parts import expressions_of
 from ponder.core.numbers.enclosures import ROUNDING, Enclosure
 from ponder.core.numbers.extended import floats
 from ponder.errors import QuestionError
 from ponder.inference.continuous.arithmetic import PLAIN, Arithmetic, enclose, is_delicate
-from ponder.inference.continuous.problems import Declined, Problem, draws_of, expressions_of
+from ponder.inference.continuous.problems import Declined, Problem, draws_of
 from ponder.inference.continuous.quadrature.bounds import log_density_bounds
 from ponder.inference.continuous.worlds import leaves, unbounded, weighed
 

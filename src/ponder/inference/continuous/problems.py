@@ -14,6 +14,7 @@ from ponder.core.distributions import FAMILIES
 from ponder.core.expressions import Const, Expr, Var, names_in
 from ponder.core.expressions.rewriting import ZERO, call, substitute
 from ponder.core.model import Branch, Defined, Draw
+from ponder.core.model.parts import expressions_of
 from ponder.core.numbers.number_types import FLOATS, NumberType
 from ponder.core.numbers.weights import Weight
 from ponder.inference.seeds import Seed, generator
@@ -102,13 +103,6 @@ def mapped_cpd(cpd: Any, change: Callable[[Expr], Expr]) -> Any:
     if type(condition) is Const:
         return mapped_cpd(cpd.then if condition.value else cpd.otherwise, change)
     return Branch(condition, mapped_cpd(cpd.then, change), mapped_cpd(cpd.otherwise, change))
-
-
-def expressions_of(cpd: CPD) -> Iterator[Expr]:
-    if isinstance(cpd, Branch):
-        yield from (cpd.condition, *expressions_of(cpd.then), *expressions_of(cpd.otherwise))
-    else:
-        yield from cpd.parameters if isinstance(cpd, Draw) else (cpd.expression,)
 
 
 def draws_of(cpd: CPD) -> Iterator[Draw]:

@@ -16,7 +16,8 @@ from ponder.core.distributions.family import Parameter
 from ponder.core.expressions import At, Call, Const, Expr, Over, Question, Var, evaluate, names_in, show_name
 from ponder.core.expressions.rewriting import expand_definitions, parts_of, rewrite
 from ponder.core.expressions.spellings import spelled
-from ponder.core.model import CPD, Branch, Dealt, Defined, Draw, Free, Spec, Table, Utility, Variable
+from ponder.core.model import Dealt, Defined, Free, Spec, Table, Utility, Variable
+from ponder.core.model.parts import expressions_of
 from ponder.core.numbers.rational_functions import RationalFunction
 from ponder.errors import ModelError, Place, PonderError, QuestionError, TooLarge, listing
 from ponder.language.lexer import ModelSource
@@ -106,15 +107,6 @@ class SymbolicModel(NamedTuple):
             if name in asked or (process and process.locate(name)):
                 raise NotRational(f"the values of {show_name(name)} depend on it")
         return self.spec
-
-
-def expressions_of(cpd: CPD) -> list[Expr]:
-    """A definition's expression, or the conditions and parameters of a distribution without a table."""
-    if isinstance(cpd, Branch):
-        return [cpd.condition, *expressions_of(cpd.then), *expressions_of(cpd.otherwise)]
-    return (
-        [cpd.expression] if isinstance(cpd, Defined) else [*cpd.parameters] if isinstance(cpd, Draw) else []
-    )
 
 
 def _is_count(parameter: Parameter) -> bool:

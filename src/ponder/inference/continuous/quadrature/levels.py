@@ -12,6 +12,7 @@ from ponder.core.expressions import ORDERS, RELATIONS, TRUTH_OPERATIONS, Call, C
 from ponder.core.expressions.polynomials import Formula, as_polynomial, collected, degree
 from ponder.core.expressions.rewriting import ZERO, call, mentions, parts_of, substitute
 from ponder.core.model import Branch, Defined, Draw
+from ponder.core.model.parts import expressions_of
 from ponder.core.numbers.extended import fits_float
 from ponder.inference.continuous.crossings import (
     Span,
@@ -30,7 +31,6 @@ from ponder.inference.continuous.problems import (
     Problem,
     Reading,
     draws_of,
-    expressions_of,
     separated,
 )
 
