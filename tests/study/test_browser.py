@@ -386,8 +386,8 @@ def test_a_slow_server_never_leaves_the_page_blank(folder, start_server, open_pa
 
     def release():
         expect(page.locator("main p")).to_contain_text("Loading")
-        page.wait_for_function("performance.getEntriesByName('first-contentful-paint').length > 0")
-        while not held:
+        # The page's policy forbids the eval with which wait_for_function tries again.
+        while not (held and page.evaluate("performance.getEntriesByName('first-contentful-paint').length")):
             page.wait_for_timeout(10)
         held.pop().continue_()
 
