@@ -121,14 +121,6 @@ def _run_piece(job: tuple[Experiment, Measure], piece: tuple[int, int]) -> np.nd
     return measure(experiment.rate(runs, number), (runs, experiment.people, len(experiment.ponds)))
 
 
-def category_columns(ponds: Sequence[Pond]) -> dict[str, list[int]]:
-    """The positions of the ponds in each category whose norm is 50, for the categories that have any."""
-    columns = {
-        name: [i for i, pond in enumerate(ponds) if pond.category == name] for name in FIFTY_CATEGORIES
-    }
-    return {name: members for name, members in columns.items() if members}
-
-
 @dataclass(frozen=True)
 class Simulation:
     """Means over simulated experiments: the `mean_distance` from 50 by category, and the `correlation`.

@@ -44,7 +44,6 @@ class Timeline:
         self._readers: dict[str, list[Expr]] = defaultdict(list)  # for each name, when something needs it
         self._lags: dict[str, int] = defaultdict(int)
         self._guards: list[Variable] = []
-        self._families: dict[str, frozenset[str]] = {}
         is_alive = negate(disjoin(monitors.known(finding, False) for finding in findings))
         for root in dict.fromkeys([*targets, *findings]):
             self._read(self._guard(conjoin([is_alive, negate(monitors.known(root))])), root)

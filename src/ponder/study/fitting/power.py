@@ -20,12 +20,13 @@ from ponder.runtime.progress import progress
 from ponder.study.analysis.statistics import crossed_test, mann_whitney, paired_test
 from ponder.study.design.folder import Study
 from ponder.study.design.places import COMPARED_BANDS
+from ponder.study.design.ponds import FIFTY_CATEGORIES, Pond
 from ponder.study.fitting.likelihood import STYLES
 from ponder.study.fitting.strategies import Fitter, Strategies
 from ponder.study.process import Style
 from ponder.study.process.base import check_range
 from ponder.study.process.population import People
-from ponder.study.simulation import Experiment, Measure, category_columns, generator, mean_where, rate_ponds
+from ponder.study.simulation import Experiment, Measure, generator, mean_where, rate_ponds
 from ponder.study.trials import Trials
 
 if TYPE_CHECKING:
@@ -134,9 +135,7 @@ def power(
     def powers(measure: Measure) -> Any:
         return (experiment.repeat(experiments, measure, client) < alpha).mean(axis=0).tolist()
 
-    columns = {
-        name: members for name, members in category_columns(experiment.ponds).items() if len(members) > 1
-    }
+    columns = _category_columns(experiment.ponds)
     effects = []
     if study.gold_shown:
         paired = powers(partial(_paired_p_values, sizes))
@@ -164,6 +163,14 @@ def power(
         seed=seed,
         gold_shown=study.gold_shown,
     )
+
+
+def _category_columns(ponds: Sequence[Pond]) -> dict[str, list[int]]:
+    """The positions of the ponds in each category whose norm is 50, if it has the two that a test needs."""
+    columns = {
+        name: [i for i, pond in enumerate(ponds) if pond.category == name] for name in FIFTY_CATEGORIES
+    }
+    return {name: members for name, members in columns.items() if len(members) > 1}
 
 
 def _paired_p_values(sizes: list[int], trials: Trials, shape: tuple[int, int, int]) -> np.ndarray:
