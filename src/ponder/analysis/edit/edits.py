@@ -80,9 +80,13 @@ def with_table(spec: Spec, name: str, table: Foreign, parents: Iterable[str] | N
             cpd = Table(before.parents, np.where(same, before.fractions, cpd.fractions))
         elif cpd.weights.dtype != object and sums_to_one(before.weights):
             cpd = Table(before.parents, np.where(same, before.weights.astype(float), cpd.weights))
-    if isinstance(variable.cpd, NoisyMax):
-        notices.append(f"{show_name(variable.name)} is now a full table, and no longer a noisy-MAX")
-    return with_cpd(spec, variable.name, cpd, notices)
+    return with_cpd(spec, variable.name, cpd, [*notices, *lost_gates(spec, [variable.name])])
+
+
+def lost_gates(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
+    """A notice for each noisy-MAX among variables that are about to become plain tables."""
+    gates = (show_name(name) for name in names if isinstance(spec[name].cpd, NoisyMax))
+    return tuple(f"{gate} is now a full table, and no longer a noisy-MAX" for gate in gates)
 
 
 def _still_unfilled(spec: Spec, edited: Spec) -> Spec:

@@ -9,10 +9,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from ponder.analysis.edit.edits import mentions, with_cpd
+from ponder.analysis.edit.edits import lost_gates, mentions, with_cpd
 from ponder.analysis.edit.tables import check_size, is_auxiliary, require_states, table_of
 from ponder.core.expressions import State, show_name, state_label
-from ponder.core.model import Choice, NoisyMax, Spec, Table, Variable
+from ponder.core.model import Choice, Spec, Table, Variable
 from ponder.errors import ModelError
 from ponder.formats.tables import as_state
 
@@ -66,8 +66,7 @@ def _open_to_change(spec: Spec, name: str) -> Variable:
 def _restated(spec: Spec, name: str, states: tuple[State, ...], reshaped: Reshaping) -> Spec:
     """The variable and its children become plain tables first."""
     unfilled, pending = spec.unfilled, [name]
-    gates = [show_name(one) for one in (name, *spec.children[name]) if isinstance(spec[one].cpd, NoisyMax)]
-    notices = tuple(f"{gate} is now a full table, and no longer a noisy-MAX" for gate in gates)
+    notices = lost_gates(spec, (name, *spec.children[name]))
     while pending:
         one = pending[0]
         while is_auxiliary(spec, one) and spec.children[one]:
