@@ -129,7 +129,7 @@ class Model:
     - `memory` bounds the working memory, in bytes or as text such as `"4GB"`.
     - `scheduler` and `client` take a Dask client or a scheduler's address, and share out the work there.
     - `cases` is a data set: a pandas, Polars or Arrow frame, the path of a CSV, Excel or Parquet file, a
-    mapping   from column to cells, or a list of mappings.
+      mapping from column to cells, or a list of mappings.
 
     Evidence of probability 0 raises `ImpossibleEvidence`, and work that would pass a limit `TooLarge`.
     """
@@ -344,9 +344,10 @@ class Model:
         names = [part for part in parts if isinstance(part, str) and self.spec.find(part)]
         premise = self.premise([part for part in parts if part not in names])
         sides = Sides(*(tuple(map(self._expression, _listed(side))) for side in (left, right, names)))
-        named = *chain(*sides), *self.spec.findings(premise), *map(Var, premise.names())
-        last = self.spec.process.horizon(*named) if self.spec.process else None
-        model = self if last is None else self.unrolled(last)  # later steps bear on nothing that is named
+        model = self
+        if process := self.spec.process:  # later steps bear on nothing that is named
+            last = process.horizon(*chain(*sides), *self.spec.findings(premise), *map(Var, premise.names()))
+            model = self if last is None else self.unrolled(last)
         return judge(
             model.solver, sides, premise, partial(model.sample, given=premise, seed=0, frame="numpy")
         )
